@@ -1,0 +1,1 @@
+"""Annotation formats, splits, audits and downloads. Nothing here imports torch."""

@@ -1,0 +1,54 @@
+"""The one in-memory type that every format is read into."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+Task = Literal["detection", "classification"]
+
+
+@dataclass(eq=False, slots=True)
+class Photo:
+    """One photo and its labels, in pixels of the upright photo."""
+
+    path: Path
+    width: int
+    height: int
+    boxes: np.ndarray  # float32 (N, 4) xyxy; (0, 4) for classification
+    labels: np.ndarray  # int64 (N,); (1,) for classification
+    group: int = 0  # shared by copies of one source photo, and by one --group-by group
+    orientation: int = 1  # EXIF
+    digest: str = ""  # of the file's bytes
+    fingerprint: bytes = b""  # of what the photo shows; see copies.py
+
+
+class Problem(NamedTuple):
+    """A photo, box or row that was left out."""
+
+    file: Path
+    message: str
+    line: int | None = None
+
+    def __str__(self) -> str:
+        return f"{self.file}{f', line {self.line}' if self.line else ''}: {self.message}"
+
+
+@dataclass(eq=False)
+class Dataset:
+    """Photos by split: `train`, `val` and `test`, or `all` when there are none."""
+
+    root: Path
+    task: Task
+    classes: tuple[str, ...]
+    splits: dict[str, list[Photo]]
+    problems: list[Problem] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    leaking: bool = False
+    format: str = ""
+
+    def photos(self) -> Iterator[Photo]:
+        for photos in self.splits.values():
+            yield from photos
