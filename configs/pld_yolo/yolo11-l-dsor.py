@@ -1,0 +1,3 @@
+_base_ = "pld-yolo-l.py"
+
+model = dict(neck=dict(p2=None, context=None))

@@ -1,0 +1,3 @@
+_base_ = "yolo11-n-csaf.py"
+
+model = dict(backbone=dict(plugin=dict(type="mmplant.CAFE")))

@@ -1,0 +1,3 @@
+_base_ = "yolo11-n-msff.py"
+
+model = dict(neck=dict(attention=dict(type="mmplant.CSAF")))

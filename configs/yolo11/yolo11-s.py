@@ -1,0 +1,3 @@
+_base_ = "yolo11-n.py"
+
+model = dict(scale=dict(width=0.5))

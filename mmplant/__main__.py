@@ -1,0 +1,5 @@
+import sys
+
+from mmplant.cli import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""Configs, training runs and checkpoints. `card`, `catalogue` and `runs` need no torch."""

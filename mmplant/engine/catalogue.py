@@ -1,0 +1,43 @@
+"""The configs that ship with mmplant, by short name."""
+
+import difflib
+from pathlib import Path
+from typing import NamedTuple
+
+import yaml
+
+from mmplant.errors import InputError
+from mmplant.paths import CONFIGS, RESOURCES
+
+_TASKS = {"Object Detection": "detection", "Image Classification": "classification"}
+
+
+class Entry(NamedTuple):
+    name: str
+    task: str
+    config: Path
+
+
+def catalogue() -> list[Entry]:
+    """Every model of model-index.yml."""
+    entries = []
+    for file in yaml.safe_load((RESOURCES / "model-index.yml").read_bytes())["Import"]:
+        metafile = yaml.safe_load((RESOURCES / file).read_bytes())
+        task = _TASKS[metafile["Collections"][0]["Metadata"]["Task"]]
+        entries += [Entry(m["Name"], task, RESOURCES / m["Config"]) for m in metafile["Models"]]
+    return entries
+
+
+def find_config(config: str | Path) -> Path:
+    """The file of a path or a short name."""
+    path = Path(config).expanduser()
+    if path.suffix and path.is_file():
+        return path
+    # mim only passes on files, so it turns a short name into the path of a marker.
+    name = path.name if path.parent.name == "names" else str(config).removesuffix(".py")
+    shipped = {file.stem: file for file in CONFIGS.glob("[!_]*/*.py")}
+    if name in shipped:
+        return shipped[name]
+    close = difflib.get_close_matches(name, shipped)
+    hint = f"Did you mean {' or '.join(close)}?" if close else "`mmplant models` lists the names."
+    raise InputError(f"{config} is neither a config file nor a model's name. {hint}")

@@ -1,0 +1,217 @@
+"""`mmplant.train`: from a config and a dataset to a run folder."""
+
+import copy
+import logging
+import os
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import fields
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+from mmengine import Config, dist
+
+from mmplant.compat.devices import start_device
+from mmplant.compat.memory import keep_freed_memory
+from mmplant.data.files import atomic_write
+from mmplant.data.splits import DataOptions, load_split, prepare_split, save_split
+from mmplant.engine import config as configs
+from mmplant.engine.catalogue import find_config
+from mmplant.engine.runner import Runner
+from mmplant.engine.runs import CONFIG, SPLIT, Run, new_folder
+from mmplant.errors import InputError
+
+logger = logging.getLogger("mmplant")
+DEFAULT_CONFIG = "yolo11-n"
+WORK_DIRS = Path("work_dirs")
+PathLike = str | os.PathLike
+T = TypeVar("T")
+
+
+def train(
+    config: PathLike | None = None,
+    data: PathLike | None = None,
+    *,
+    work_dir: PathLike | None = None,
+    resume: bool = False,
+    device: str | None = None,
+    launcher: str = "none",
+    cfg_options: dict[str, Any] | None = None,
+    **options: Any,
+) -> Run:
+    """Trains a model, as `mmplant train` does, and returns its run folder.
+
+    Args:
+        config: A config file or a short name.
+        data: A dataset's folder or its data.yaml.
+        options: `epochs`, `img_size`, `batch_size`, `weights`, `patience`, `seed`, `amp`, and
+            the fields of `DataOptions`, such as `split_seed`, `group_by` and `keep_split`.
+    """
+    source = find_config(os.fspath(config or DEFAULT_CONFIG))
+    cfg, name = configs.load_config(source, cfg_options), source.stem
+    work_dir = work_dir or cfg.get("work_dir")
+    resume = resume or bool(cfg.get("resume"))
+    run = Run(Path(work_dir).expanduser()) if work_dir else None
+    if resume and run is None:
+        run = Run.latest(WORK_DIRS, name)
+    resuming = bool(resume and run and run.resume_point)
+    if run and resuming:
+        if config and name not in (run.name, Path(CONFIG).stem):
+            raise InputError(
+                f"{run.folder} is a run of {run.name}, not {name}. Name a new --work-dir."
+            )
+        cfg, name = _resumed_config(run, data, cfg_options, options), run.name
+    else:
+        _apply_options(cfg, data, **options)
+        _check(cfg)
+
+    if start_device(device, launcher, cfg.get("env_cfg", {}).get("dist_cfg")).type == "cpu":
+        keep_freed_memory()
+    if not dist.is_main_process():
+        logger.setLevel(logging.WARNING)
+    with ExitStack() as stack:
+        cfg, run = _on_first_rank(partial(_prepare, cfg, name, run, resume, stack))
+        cfg.launcher, cfg.resume = launcher, resuming
+        if resuming:
+            configs.set_weights(cfg, run.resume_point or "")
+        Runner.in_folder(cfg, run.folder, name).train()
+        dist.barrier()
+    return run
+
+
+def _apply_options(
+    cfg: Config,
+    data: PathLike | None,
+    epochs: int | None = None,
+    img_size: int | None = None,
+    batch_size: int | None = None,
+    weights: PathLike | None = None,
+    patience: int | None = None,
+    seed: int | None = None,
+    amp: bool | None = None,
+    **data_options: Any,
+) -> None:
+    for option, value, least in (
+        ("epochs", epochs, 1),
+        ("batch-size", batch_size, 1),
+        ("patience", patience, 0),
+        ("seed", seed, 0),
+    ):
+        if value is not None and not least <= value < 2**32:
+            raise InputError(f"--{option} is {value}. Use a whole number from {least}.")
+    if data is not None:
+        data_options["root"] = str(Path(data).expanduser().absolute())
+        if not configs.uses_our_data(cfg):
+            logger.info("--data replaces this config's data loading, augmentation and scoring.")
+            configs.adopt(cfg)
+    if configs.uses_our_data(cfg):
+        cfg.data = {**cfg.get("data", {}), **data_options}
+        configs.set_img_size(cfg, cfg.img_size if img_size is None else img_size)
+    elif img_size or data_options:
+        raise InputError(
+            f"{cfg.filename} loads its own data, so size and split options need --data."
+        )
+    if epochs:
+        configs.set_epochs(cfg, epochs)
+    if batch_size:
+        cfg.train_dataloader.batch_size = batch_size
+    if weights := weights or cfg.get("load_from"):
+        configs.set_weights(cfg, os.fspath(weights))
+    if patience is not None:
+        if cfg.get("default_hooks", {}).get("checkpoint", {}).get("type") != "mmplant.BestLastHook":
+            raise InputError(f"--patience needs mmplant.BestLastHook in {cfg.filename}, or --data.")
+        cfg.default_hooks.checkpoint.patience = patience
+    if seed is not None:
+        cfg.randomness = {**cfg.get("randomness", {}), "seed": seed}
+    if amp is not None:
+        configs.set_amp(cfg, amp)
+
+
+def _check(cfg: Config) -> None:
+    if configs.uses_our_data(cfg):
+        if not cfg.data.get("root"):
+            raise InputError("There is nothing to train on. Give a dataset with --data.")
+        known = {"root", *(field.name for field in fields(DataOptions))}
+        if unknown := sorted(cfg.data.keys() - known):
+            raise InputError(f"{unknown[0]} is no option of training or of `data`.")
+    if cfg.get("needs_weights"):
+        raise InputError(
+            f"{Path(cfg.filename).stem} starts from pretrained weights in its paper. "
+            "Give --weights FILE, or --weights none to start from scratch."
+        )
+
+
+def _resumed_config(
+    run: Run, data: PathLike | None, cfg_options: dict | None, options: dict[str, Any]
+) -> Config:
+    """The run's own config. Only the dataset's place and the patience may differ."""
+    stored = configs.load_config(run.folder / CONFIG)
+    _apply_options(stored, data, patience=options.get("patience"))
+    # One at a time, to name the one that differs.
+    for option, value in {**options, "cfg_options": cfg_options}.items():
+        asked = copy.deepcopy(stored)
+        if option == "cfg_options":
+            given = {k: v for k, v in (value or {}).items() if k not in ("resume", "work_dir")}
+            asked.merge_from_dict(given)
+        else:
+            _apply_options(asked, None, **{option: value})
+        if asked.to_dict() != stored.to_dict():
+            raise InputError(
+                f"--resume goes on with the settings in {run.folder / CONFIG}, but "
+                f"--{option.replace('_', '-')} differs. Leave it out, or start a new run from "
+                f"this one with --weights {run.folder}."
+            )
+    return stored
+
+
+def _prepare(
+    cfg: Config, name: str, run: Run | None, resume: bool, stack: ExitStack
+) -> tuple[Config, Run]:
+    """Locks the folder. For a new run, splits the data and stores the split and the config."""
+    ours = configs.uses_our_data(cfg)
+    if run and resume and run.resume_point:
+        stack.enter_context(run.locked())
+        if ours:
+            load_split(run.folder / SPLIT, Path(cfg.data.root))
+        logger.info(f"Resuming {run.resume_point}.")
+        return cfg, run
+
+    if ours:
+        options = dict(cfg.data)
+        root = Path(options.pop("root")).expanduser()
+        dataset = prepare_split(root, DataOptions(**options))
+        if dataset.task != configs.task_of(cfg):
+            raise InputError(
+                f"{root} is a {dataset.task} set, but {name} is a {configs.task_of(cfg)} model. "
+                "`mmplant models` lists each model's task."
+            )
+        configs.set_num_classes(cfg, len(dataset.classes))
+    run = run or Run(new_folder(WORK_DIRS, name))
+    stack.enter_context(run.locked())
+    run.start(name, resume)
+    if ours:
+        save_split(dataset, run.folder / SPLIT)
+        for line in (*dataset.problems, *dataset.notes):
+            logger.info(line)
+        counts = ", ".join(f"{len(photos)} {split}" for split, photos in dataset.splits.items())
+        logger.info(f"Photos: {counts}. Classes: {', '.join(dataset.classes)}.")
+    cfg.pop("resume", None)
+    with atomic_write(run.folder / CONFIG) as file:
+        file.write(cfg.pretty_text.encode())
+    logger.info(f"Training {name} in {run.folder}.")
+    return cfg, run
+
+
+def _on_first_rank(work: Callable[[], T]) -> T:
+    """Every rank gets the first rank's result, or its refusal."""
+    outcome: list[Any] = [None]
+    if dist.is_main_process():
+        try:
+            outcome[0] = work()
+        except InputError as error:
+            outcome[0] = error
+    dist.broadcast_object_list(outcome)
+    if isinstance(outcome[0], InputError):
+        raise outcome[0]
+    return outcome[0]

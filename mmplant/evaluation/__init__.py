@@ -1,0 +1,1 @@
+"""Metrics. Only `metrics`, which serves MMEngine, imports torch."""

@@ -1,0 +1,44 @@
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mmplant.ops.nms import Detections
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """What a model says of one photo, in pixels of the upright photo.
+
+    Attributes:
+        found: A detector's boxes, best first.
+        probabilities: A classifier's (C,) probabilities.
+        error: Why the photo could not be read.
+    """
+
+    image: str
+    classes: Sequence[str] = ()
+    width: int = 0
+    height: int = 0
+    found: Detections | None = None
+    probabilities: np.ndarray | None = None
+    error: str | None = None
+
+    @property
+    def detections(self) -> list[dict[str, Any]]:
+        """Each box as `label`, `score` and `box` (x1, y1, x2, y2)."""
+        rows = zip(*(column.tolist() for column in self.found or ()), strict=True)
+        return [dict(label=self.classes[label], score=score, box=box) for box, score, label in rows]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Its entry in predictions.json."""
+        if self.error is not None:
+            return dict(image=self.image, error=self.error)
+        if self.probabilities is None:
+            return dict(
+                image=self.image, width=self.width, height=self.height, detections=self.detections
+            )
+        scores = dict(zip(self.classes, self.probabilities.tolist(), strict=True))
+        label = self.classes[self.probabilities.argmax()]
+        return dict(image=self.image, label=label, score=scores[label], scores=scores)

@@ -1,0 +1,3 @@
+from mmplant.models.assigners.task_aligned import TaskAlignedAssigner
+
+__all__ = ["TaskAlignedAssigner"]

@@ -1,0 +1,3 @@
+from mmplant.models.backbones.yolo import YOLOBackbone
+
+__all__ = ["YOLOBackbone"]

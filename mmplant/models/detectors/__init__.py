@@ -1,0 +1,3 @@
+from mmplant.models.detectors.yolo import YOLODetector
+
+__all__ = ["YOLODetector"]

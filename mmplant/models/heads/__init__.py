@@ -1,0 +1,3 @@
+from mmplant.models.heads.yolo import YOLOHead
+
+__all__ = ["YOLOHead"]

@@ -1,0 +1,3 @@
+from mmplant.models.necks.pan import PANNeck
+
+__all__ = ["PANNeck"]

@@ -1,0 +1,1 @@
+"""Resizing and NMS, shared by training, testing, prediction and exports. No torch."""
