@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -20,7 +20,7 @@ class Photo:
     boxes: np.ndarray  # float32 (N, 4) xyxy; (0, 4) for classification
     labels: np.ndarray  # int64 (N,); (1,) for classification
     group: int = 0  # shared by copies of one source photo, and by one --group-by group
-    orientation: int = 1  # EXIF
+    scene: int = 0  # the group, widened by near-identical shots such as a burst
     digest: str = ""  # of the file's bytes
     fingerprint: bytes = b""  # of what the photo shows; see copies.py
 
@@ -48,7 +48,16 @@ class Dataset:
     notes: list[str] = field(default_factory=list)
     leaking: bool = False
     format: str = ""
+    unlabelled: int = 0  # photos with no label file
+    too_faulty: bool = False
+    options: dict[str, Any] = field(default_factory=dict)  # those that the split was made with
+    left_out: list[str] = field(default_factory=list)  # digests of sound photos in no split
 
     def photos(self) -> Iterator[Photo]:
         for photos in self.splits.values():
             yield from photos
+
+
+def counted(number: int, noun: str) -> str:
+    """'1 photo', '2,000 boxes'."""
+    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun[-1] in 'sx' else 's'}"

@@ -1,7 +1,6 @@
 """Find photos and decode them upright."""
 
 import io
-import os
 import warnings
 from collections.abc import Iterable
 from importlib.util import find_spec
@@ -14,11 +13,10 @@ import simplejpeg
 from PIL import Image, ImageOps
 from PIL.Image import open as open_image
 
-from mmplant.data.files import walk
+from mmplant.data.files import FileError, read_file, walk
 from mmplant.errors import InputError
 
 MAX_PIXELS = 160_000_000
-MAX_BYTES = 1_000_000_000
 HEIC_SUFFIXES = (".heic", ".heif")
 PHOTO_SUFFIXES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".webp", ".tif", ".tiff", ".bmp"),
@@ -37,16 +35,6 @@ if find_spec("pillow_heif"):
 
 # MAX_PIXELS is the limit; Pillow would warn about photos well within it.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
-
-
-class UnreadablePhoto(InputError):
-    def __init__(self, source: Path | bytes, reason: str) -> None:
-        super().__init__(source, reason)
-        self.source, self.reason = source, reason
-
-    def __str__(self) -> str:
-        name = "the photo" if isinstance(self.source, bytes) else self.source
-        return f"Cannot read {name}: {self.reason}."
 
 
 class Decoded(NamedTuple):
@@ -76,18 +64,8 @@ def read_photo(
     With `min_side`, a JPEG is decoded at 1/2, 1/4 or 1/8 size where its longest side (or its
     shortest, with `longest=False`) then still has `min_side` pixels.
     """
-    data = source if isinstance(source, bytes) else read_bytes(source)
+    data = source if isinstance(source, bytes) else read_file(source)
     return decode(data, source, min_side, longest)[:2]
-
-
-def read_bytes(path: Path) -> bytes:
-    try:
-        with open(path, "rb", buffering=0) as file:  # noqa: PTH123
-            if os.fstat(file.fileno()).st_size > MAX_BYTES:
-                raise UnreadablePhoto(path, f"it is over {MAX_BYTES // 10**9} GB; scale it down")
-            return file.read()
-    except OSError as error:
-        raise UnreadablePhoto(path, str(error.strerror).lower()) from error
 
 
 def decode(data: bytes, source: Path | bytes, min_side: int | None, longest: bool) -> Decoded:
@@ -107,14 +85,14 @@ def decode(data: bytes, source: Path | bytes, min_side: int | None, longest: boo
                 ImageOps.exif_transpose(image, in_place=True)
             return Decoded(_to_bgr(image), image.size, orientation)
     except Image.DecompressionBombError:
-        raise UnreadablePhoto(source, _TOO_LARGE) from None
+        raise FileError(source, _TOO_LARGE) from None
     except Image.UnidentifiedImageError:
         reason = "it is not a JPEG, PNG, WebP, TIFF, BMP or HEIC photo, or it is damaged"
         if data[4:8] == b"ftyp" and "HEIF" not in _FORMATS:
             reason = "HEIC photos need `pip install 'mmplant[heic]'`"
-        raise UnreadablePhoto(source, reason if data else "the file is empty") from None
+        raise FileError(source, reason if data else "the file is empty") from None
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError) as error:
-        raise UnreadablePhoto(source, f"it is cut short or damaged ({error})") from error
+        raise FileError(source, f"it is cut short or damaged ({error})") from error
 
 
 def _orientation(image: Image.Image) -> int:
