@@ -1,5 +1,6 @@
 """Plant disease detection and classification on MMDetection and MMPretrain."""
 
+import logging
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -7,16 +8,21 @@ from mmplant import compat
 from mmplant.errors import InputError
 
 if TYPE_CHECKING:
-    from mmplant.engine.training import train
     from mmplant.inference.predictor import load
-    from mmplant.inference.scoring import test
+    from mmplant.verbs import test, train
 
 __version__ = "0.1.0"
 __all__ = ["InputError", "load", "test", "train"]
 
-_VERBS = {"train": "engine.training", "test": "inference.scoring", "load": "inference.predictor"}
+_VERBS = {"train": "verbs", "test": "verbs", "load": "inference.predictor"}
 
 compat.install()
+
+# What was done to a user's data is said on standard error, unless their program logs elsewhere.
+_console = logging.StreamHandler()
+_console.addFilter(lambda record: not logging.root.handlers)
+logging.getLogger(__name__).addHandler(_console)
+logging.getLogger(__name__).setLevel(logging.INFO)
 
 
 def __getattr__(name: str) -> Any:

@@ -5,19 +5,29 @@ import logging
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from importlib.util import find_spec
 
 from mmplant import __version__
 from mmplant.errors import InputError
 
-COMMANDS = ("demo", "models", "train", "test", "predict", "data")
+COMMANDS = (
+    "demo",
+    "models",
+    "train",
+    "test",
+    "predict",
+    "explain",
+    "export",
+    "serve",
+    "add_class",
+    "data",
+    "study",
+)
 
 
 def run(parser: argparse.ArgumentParser, argv: Sequence[str] | None = None) -> int:
     """Runs the parsed command, and turns a mistake in the input into a short message."""
     args = parser.parse_args(argv)
-    logger = logging.getLogger("mmplant")
-    logger.handlers, logger.propagate = [logging.StreamHandler()], False
-    logger.setLevel(logging.INFO)
     logging.raiseExceptions = False  # a full disk is reported once, not for each line of the log
     try:
         return args.run(args) or 0
@@ -37,5 +47,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--version", action="version", version=__version__)
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
     for command in COMMANDS:
-        import_module(f".{command}", __name__).add_parser(subparsers)
+        if find_spec(f"{__name__}.{command}"):
+            import_module(f".{command}", __name__).add_parser(subparsers)
     return run(parser, argv)

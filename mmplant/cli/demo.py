@@ -23,7 +23,7 @@ def run(args: argparse.Namespace) -> None:
     print("Drawing synthetic leaves. Scores on them say nothing about real photos.", flush=True)
     data = synthetic.write_leaves(folder / "synthetic-leaves")
     train(
-        "tdd-yolo-n", data, work_dir=folder, epochs=20, img_size=synthetic.SIZE, device=args.device
+        "tdd-yolo-n", data, work_dir=folder, epochs=15, img_size=synthetic.SIZE, device=args.device
     )
     common.print_metrics(test(folder, data, device=args.device))
     out = folder / "predictions"

@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> None:
         options.update(cfg_options=common.cfg_options(args), launcher=args.launcher)
         metrics = score_config(args.config, args.model, args.data, **options)
     else:
-        from mmplant.inference.scoring import test
+        from mmplant.verbs import test
 
         metrics = test(args.model, args.data, **options)
     if os.environ.get("RANK", "0") == "0":

@@ -41,7 +41,7 @@ def run(args: argparse.Namespace) -> None:
     )
     options |= data_overrides(args)
     from mmplant.engine.runs import METRICS
-    from mmplant.engine.training import train
+    from mmplant.verbs import train
 
     result = train(args.config, args.data, cfg_options=common.cfg_options(args), **options)
     if os.environ.get("RANK", "0") == "0":

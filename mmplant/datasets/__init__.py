@@ -1,8 +1,7 @@
-"""Importing this package registers the dataset, its transforms and its batching."""
+"""Importing this package registers every dataset, transform and sampler in it."""
 
-from mmplant.datasets.batches import TestBatches, TrainBatches, collate
-from mmplant.datasets.colour import RandomHSV
-from mmplant.datasets.mosaic import MosaicAffine
-from mmplant.datasets.photos import PhotoDataset
+from importlib import import_module
+from pkgutil import walk_packages
 
-__all__ = ["MosaicAffine", "PhotoDataset", "RandomHSV", "TestBatches", "TrainBatches", "collate"]
+for _module in walk_packages(__path__, f"{__name__}."):
+    import_module(_module.name)

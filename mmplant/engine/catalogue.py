@@ -19,10 +19,10 @@ class Entry(NamedTuple):
 
 
 def catalogue() -> list[Entry]:
-    """Every model of model-index.yml."""
+    """Every model that a folder's metafile.yml lists."""
     entries = []
-    for file in yaml.safe_load((RESOURCES / "model-index.yml").read_bytes())["Import"]:
-        metafile = yaml.safe_load((RESOURCES / file).read_bytes())
+    for file in sorted(CONFIGS.glob("*/metafile.yml")):
+        metafile = yaml.safe_load(file.read_bytes())
         task = _TASKS[metafile["Collections"][0]["Metadata"]["Task"]]
         entries += [Entry(m["Name"], task, RESOURCES / m["Config"]) for m in metafile["Models"]]
     return entries

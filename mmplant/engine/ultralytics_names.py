@@ -5,7 +5,7 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from mmplant.models.detectors import YOLODetector
+from mmplant.models.detectors.yolo import YOLODetector
 from mmplant.models.layers import csp, psa, sppf
 from mmplant.models.layers.conv import ConvNorm
 

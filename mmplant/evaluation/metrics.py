@@ -47,13 +47,14 @@ class DetectionMetric(SummaryMetric):
 
     def process(self, data_batch: Any, data_samples: Sequence[dict]) -> None:
         for sample in data_samples:
-            truth = Truth(*arrays(sample["gt_instances"], "bboxes", "labels"))
-            found = Detections(*arrays(sample["pred_instances"], "bboxes", "scores", "labels"))
+            truth = arrays(sample["gt_instances"], "bboxes", "labels")
+            found = arrays(sample["pred_instances"], "bboxes", "scores", "labels")
             self.results.append((sample["img_path"], truth, found))
 
     def summarise(self, results: list) -> dict[str, Any]:
         # In one order for any number of ranks, since ties in score are broken by it.
-        _, truths, found = zip(*sorted(results, key=lambda result: result[0]), strict=True)
-        return score_detections(
-            truths, found, self.dataset_meta["classes"], self.conf, self.max_det
-        )
+        results = sorted(results, key=lambda result: result[0])
+        truths = [Truth(*truth) for _, truth, _ in results]
+        found = [Detections(*found) for _, _, found in results]
+        classes = self.dataset_meta["classes"]
+        return score_detections(truths, found, classes, self.conf, self.max_det)

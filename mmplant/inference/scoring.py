@@ -5,12 +5,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from tqdm import tqdm
 
 from mmplant.data.dataset import Dataset, Photo
 from mmplant.data.splits import load_split, scoring_set
 from mmplant.engine.runs import MARKER, METRICS, SPLIT, new_folder, write_metrics
 from mmplant.errors import InputError
+from mmplant.evaluation.classification import score_classification
 from mmplant.evaluation.detection import DEFAULT_CONF, score_detections
 from mmplant.inference.outputs import PREDICTIONS, refuse_to_overwrite, write_predictions
 from mmplant.inference.prediction import Prediction
@@ -82,5 +84,9 @@ def score(
     for prediction in predictions:
         if prediction.error:
             raise InputError(prediction.error)
+    if dataset.task == "classification":
+        labels = np.concatenate([photo.labels for photo in photos])
+        probabilities = np.array([prediction.probabilities for prediction in predictions])
+        return score_classification(labels, probabilities, dataset.classes)
     found = [p.found for p in predictions if p.found is not None]
     return score_detections(photos, found, dataset.classes, conf, max_det)

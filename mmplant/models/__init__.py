@@ -1,23 +1,7 @@
-"""Importing this package registers every model part."""
+"""Importing this package registers every model part in it."""
 
-from mmplant.models import (
-    assigners,
-    backbones,
-    detectors,
-    heads,
-    layers,
-    losses,
-    necks,
-    preprocessor,
-)
+from importlib import import_module
+from pkgutil import walk_packages
 
-__all__ = [
-    "assigners",
-    "backbones",
-    "detectors",
-    "heads",
-    "layers",
-    "losses",
-    "necks",
-    "preprocessor",
-]
+for _module in walk_packages(__path__, f"{__name__}."):
+    import_module(_module.name)

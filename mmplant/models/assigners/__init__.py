@@ -1,3 +1,0 @@
-from mmplant.models.assigners.task_aligned import TaskAlignedAssigner
-
-__all__ = ["TaskAlignedAssigner"]

@@ -1,3 +1,0 @@
-from mmplant.models.backbones.yolo import YOLOBackbone
-
-__all__ = ["YOLOBackbone"]

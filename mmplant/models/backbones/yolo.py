@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from mmengine.model import BaseModule
 from torch import Tensor, nn
 
-from mmplant.models.layers import ConvNorm
+from mmplant.models.layers.conv import ConvNorm
 from mmplant.models.scale import Scale
 from mmplant.registry import MODELS
 

@@ -1,3 +1,0 @@
-from mmplant.models.detectors.yolo import YOLODetector
-
-__all__ = ["YOLODetector"]

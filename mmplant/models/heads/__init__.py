@@ -1,3 +1,0 @@
-from mmplant.models.heads.yolo import YOLOHead
-
-__all__ = ["YOLOHead"]

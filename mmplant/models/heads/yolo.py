@@ -28,6 +28,8 @@ class YOLOHead(BaseModule):
 
     Args:
         bins: Each box side is a distribution over this many cells.
+        slope: At the start, each bin's logit is this much below the one before, so that boxes
+            begin a few cells wide, as lesions are.
         sum_over_batch: Multiply the losses by the batch size, which YOLO's usual SGD
             learning rates assume.
         test_cfg: `score_thr`, `nms.iou_threshold` and `max_per_img`.
@@ -47,7 +49,7 @@ class YOLOHead(BaseModule):
         train_cfg: dict | None = None,
         test_cfg: dict | None = None,
         init_cfg: dict | None = None,
-        slope: float = 0.0,
+        slope: float = 0.6,
     ) -> None:
         super().__init__(init_cfg)
         self.num_classes, self.strides, self.bins = num_classes, tuple(strides), bins

@@ -20,7 +20,7 @@ class ConvNorm(nn.Module):
         self.conv = nn.Conv2d(
             in_channels, out_channels, kernel, stride, padding, dilation, groups, bias=False
         )
-        self.bn = nn.BatchNorm2d(out_channels, eps=1e-3, momentum=0.03)
+        self.bn = nn.BatchNorm2d(out_channels, eps=1e-3)
         # In place, SiLU would first copy its input for the backward pass.
         self.act = nn.SiLU() if act else nn.Identity()
 

@@ -1,3 +1,0 @@
-from mmplant.models.necks.pan import PANNeck
-
-__all__ = ["PANNeck"]
