@@ -32,12 +32,20 @@ class Predictor:
         photos: PathLike | Iterable[PathLike],
         conf: float = DEFAULT_CONF,
         max_det: int = Limits.max_det,
+        tile: bool = False,
     ) -> list[Prediction]:
         """One prediction for each file, and for each photo in each folder."""
         given = [photos] if isinstance(photos, str | os.PathLike) else photos
-        return list(self.stream(find_photos(map(Path, given)), conf, max_det))
+        return list(self.stream(find_photos(map(Path, given)), conf, max_det, tile))
 
-    def stream(self, photos: list[Path], conf: float, max_det: int) -> Iterator[Prediction]:
+    def stream(
+        self,
+        photos: Iterable[Any],
+        conf: float = DEFAULT_CONF,
+        max_det: int = Limits.max_det,
+        tile: bool = False,
+    ) -> Iterator[Prediction]:
+        photos = list(photos)
         if not (0 <= conf <= 1 and max_det >= 1):
             raise InputError("--conf is a score from 0 to 1, and --max-det is at least 1.")
         with ThreadPoolExecutor() as pool:
@@ -47,7 +55,9 @@ class Predictor:
                     paths, list(pool.map(self._read, paths)), Limits(conf, max_det=max_det)
                 )
 
-    def _read(self, path: Path) -> Any:
+    def _read(self, path: Any) -> Any:
+        if isinstance(path, np.ndarray):
+            return self.card.sizing.scale(path, path.shape[1::-1]), path.shape[1::-1]
         try:
             return self.card.sizing.read(path)
         except InputError as error:
@@ -57,7 +67,10 @@ class Predictor:
         sizing, results, groups = self.card.sizing, {}, defaultdict(list)
         for index, item in enumerate(read):
             if isinstance(item, InputError):
-                results[index] = Prediction(str(paths[index]), error=str(item))
+                results[index] = Prediction(
+                    str(paths[index] if isinstance(paths[index], PathLike) else index),
+                    error=str(item),
+                )
             else:
                 groups[sizing.input_size(*item[0].shape[1::-1])].append(index)
         for group in groups.values():
@@ -71,11 +84,16 @@ class Predictor:
                     answer = dict(found=boxes_to_photo(output, np.divide(scaled_size, size), size))
                 else:
                     answer = dict(probabilities=output)
-                results[index] = Prediction(str(paths[index]), self.card.classes, *size, **answer)
+                results[index] = Prediction(
+                    str(paths[index] if isinstance(paths[index], PathLike) else index),
+                    self.card.classes,
+                    *size,
+                    **answer,
+                )
         return [results[index] for index in range(len(paths))]
 
 
-def load(model: PathLike, device: str | None = None) -> Predictor:
+def load(model: PathLike, device: str | None = None, runtime: str | None = None) -> Predictor:
     """Opens a run folder (its best checkpoint) or a checkpoint, on a GPU if there is one."""
     from mmplant.engine.models import read_model
     from mmplant.inference.torch_runtime import TorchRuntime
