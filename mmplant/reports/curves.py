@@ -1,0 +1,35 @@
+"""Line plots with one line a class or a model."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from mmplant.evaluation.matches import RECALLS
+from mmplant.reports.figures import add_legend, label, line_style, new_figure, styled
+
+
+@styled
+def unit_curves(
+    x: np.ndarray,
+    curves: Mapping[str, np.ndarray],
+    overall: np.ndarray | None,
+    names: tuple[str, str],
+    show_mean: bool = False,
+) -> Figure:
+    """Curves in the unit square, with `overall` in bold. `names` are those of the two axes."""
+    figure, (axes,) = new_figure()
+    lines = [(name, y, dict(line_style(i), lw=1.1)) for i, (name, y) in enumerate(curves.items())]
+    if overall is not None:
+        lines.insert(0, ("all classes", overall, dict(color="black", lw=2.2, zorder=3)))
+    handles = [axes.plot(x, y, **style)[0] for _, y, style in lines]
+    texts = [label(name) + (f" ({y.mean():.3f})" if show_mean else "") for name, y, _ in lines]
+    add_legend(axes, handles, texts)
+    axes.set(xlim=(0, 1), ylim=(0, 1.02), xlabel=names[0], ylabel=names[1])
+    axes.grid()
+    return figure
+
+
+def precision_recall(curves: Mapping[str, np.ndarray], overall: np.ndarray | None = None) -> Figure:
+    """Each curve is COCO's 101 precisions. The legend gives their mean, which is the AP."""
+    return unit_curves(RECALLS, curves, overall, ("Recall", "Precision"), show_mean=True)
