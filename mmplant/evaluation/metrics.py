@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from mmengine.evaluator import BaseMetric
 
+from mmplant.evaluation.classification import score_classification
 from mmplant.evaluation.detection import DEFAULT_CONF, Truth, score_detections
 from mmplant.ops.nms import Detections, Limits
 from mmplant.registry import METRICS
@@ -34,7 +35,7 @@ class SummaryMetric(BaseMetric):
 
     def compute_metrics(self, results: list) -> dict[str, float]:
         self.summary = self.summarise(results)
-        return {name: self.summary[name] for name in self.headline}
+        return {key: self.summary[key] for key in self.headline if self.summary[key] is not None}
 
 
 @METRICS.register_module()
@@ -58,3 +59,20 @@ class DetectionMetric(SummaryMetric):
         found = [Detections(*found) for _, _, found in results]
         classes = self.dataset_meta["classes"]
         return score_detections(truths, found, classes, self.conf, self.max_det)
+
+
+@METRICS.register_module()
+class ClassificationMetric(SummaryMetric):
+    headline = ("accuracy", "precision", "sensitivity", "specificity", "f1")
+
+    def __init__(self) -> None:
+        super().__init__(collect_device="gpu")
+
+    def process(self, data_batch: Any, data_samples: Sequence[dict]) -> None:
+        labels = torch.cat([sample["gt_label"] for sample in data_samples]).tolist()
+        scores = torch.stack([sample["pred_score"] for sample in data_samples]).tolist()
+        self.results += zip(labels, scores, strict=True)
+
+    def summarise(self, results: list) -> dict[str, Any]:
+        labels, scores = map(np.array, zip(*results, strict=True))
+        return score_classification(labels, scores, self.dataset_meta["classes"])

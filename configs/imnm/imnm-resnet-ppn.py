@@ -1,0 +1,3 @@
+_base_ = "imnm.py"
+
+model = dict(backbone=dict(branches=dict(dynamic=None)))

@@ -1,0 +1,41 @@
+from torch import Tensor, nn
+
+from mmplant.errors import InputError
+from mmplant.registry import MODELS
+
+
+@MODELS.register_module()
+class TimmBackbone(nn.Module):
+    """A convolutional timm model up to its pooling, without the seconds of importing MMPretrain.
+
+    Args:
+        name: timm's name for it, with the tag of its weights.
+        pretrained: Fetches those weights from Hugging Face.
+        features_only: Ends at the last stage, for models with layers after their pooling.
+        min_size: The smallest side of an input that its unpadded layers leave anything of.
+    """
+
+    def __init__(
+        self, name: str, pretrained: bool = False, features_only: bool = False, min_size: int = 0
+    ) -> None:
+        import timm
+
+        super().__init__()
+        # This also refuses hub addresses, which timm would contact even without `pretrained`.
+        if not timm.is_model(name):
+            raise InputError(f"timm has no model {name}. timm.list_models() gives the names.")
+        self.name, self.min_size = name, min_size
+        cut = dict(num_classes=0, global_pool="")
+        options = dict(features_only=True, out_indices=(-1,)) if features_only else cut
+        try:
+            self.timm = timm.create_model(name, pretrained=pretrained, **options)
+        except OSError as error:
+            from mmplant.compat.checkpoints import unreachable
+
+            raise unreachable(f"timm/{name}") from error
+
+    def forward(self, x: Tensor) -> tuple[Tensor, ...]:
+        if self.min_size and min(x.shape[2:]) < self.min_size:
+            raise InputError(f"{self.name} needs an --img-size of at least {self.min_size}.")
+        maps = self.timm(x)
+        return tuple(maps) if isinstance(maps, list) else (maps,)
