@@ -1,4 +1,4 @@
-"""Trains one model and writes when each phase ended. `train_speed.py` runs it, once a contestant."""
+"""Trains one model and writes when each phase ended, for `train_speed.py`."""
 
 import json
 import os

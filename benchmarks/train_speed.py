@@ -85,7 +85,7 @@ def main() -> None:
     parser.add_argument("data", nargs="+", type=Path)
     parser.add_argument("--kinds", nargs="+", choices=["plain", *COLLAGES], default=["plain"])
     parser.add_argument("--sizes", nargs="+", type=int, default=[320, 640])
-    parser.add_argument("--models", nargs="+", default=["yolo11-n"], help="NAME, or NAME+amp")
+    parser.add_argument("--models", nargs="+", default=["yolo11-n"], help="NAME, or NAME+fp32")
     parser.add_argument("--peers", nargs="*", choices=PEERS, help="default: all on a GPU")
     parser.add_argument("--photos", type=int, help="train on this many only")
     parser.add_argument("--epochs", type=int, default=4)
@@ -101,7 +101,7 @@ def main() -> None:
             photos = len(list(Path(folder, "train/images").iterdir()))
             for size in args.sizes:
                 jobs = {
-                    name: dict(model=name.removesuffix("+amp"), amp=name.endswith("+amp") or None)
+                    name: dict(model=name.partition("+")[0], amp=False if "+" in name else None)
                     for name in args.models
                 } | {name: PEERS[name] for name in peers}
                 shared = dict(data=str(data), size=size, epochs=args.epochs, batch=args.batch_size)

@@ -26,7 +26,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--patience", type=int, help="stop after this many epochs with no better score")
     add("--seed", type=int, help="of the weights and the augmentation, not of the split")
     add("--resume", action="store_true", help="go on from the run folder's last epoch")
-    add("--amp", action=argparse.BooleanOptionalAction, help="mixed precision (default: on a GPU)")
+    add(
+        "--amp",
+        action=argparse.BooleanOptionalAction,
+        help="mixed precision (default: where it is faster)",
+    )
     add_data_arguments(parser)
     common.add_device(parser)
     common.add_openmmlab_arguments(parser)

@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from mmplant.registry import OPTIM_WRAPPER_CONSTRUCTORS, OPTIM_WRAPPERS, PARAM_SCHEDULERS
 
 _MODERN_TORCH = digit_version(torch.__version__) >= digit_version("2.4.0")
+_NATIVE_BFLOAT16 = _MODERN_TORCH and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
 
 
 @OPTIM_WRAPPER_CONSTRUCTORS.register_module()
@@ -49,13 +50,14 @@ class MixedPrecision(OptimWrapper):
     """Float16 on a GPU and bfloat16 on a CPU. No part of a step waits for the device.
 
     Args:
-        amp: By default, on for a GPU and off for a CPU.
+        amp: By default, on for a GPU and for a CPU with bfloat16 instructions.
     """
 
     def __init__(self, amp: bool | None = None, dtype: str | None = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.device = get_device()
-        self.amp = self.device == "cuda" if amp is None else amp
+        pays = self.device == "cuda" or (self.device == "cpu" and _NATIVE_BFLOAT16)
+        self.amp = pays if amp is None else amp
         self.dtype = getattr(torch, dtype or ("bfloat16" if self.device == "cpu" else "float16"))
         scaler = torch.amp.GradScaler if _MODERN_TORCH else torch.cuda.amp.GradScaler
         self.scaler = scaler(init_scale=2.0**10, enabled=self.amp and self.dtype == torch.float16)

@@ -36,7 +36,9 @@ class Limits:
 
 
 def nms(found: Detections, iou: float) -> Detections:
-    """Greedy suppression within each class. The result is sorted by score."""
+    """Greedy suppression within each class; none if `iou` is 1. The result is sorted by score."""
+    if iou >= 1:
+        return found.take(np.argsort(-found.scores, kind="stable"))
     xywh = xyxy_to_xywh(found.boxes)
     kept = []
     for label in np.unique(found.labels):
