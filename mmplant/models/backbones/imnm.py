@@ -72,7 +72,7 @@ class DynamicBranch(PlainStem):
 
 @MODELS.register_module()
 class FusedBranches(nn.Module):
-    """Runs each named backbone on the photo, and adds their last maps at the first one's size.
+    """Runs each named backbone on the photo, and adds their last maps at the largest one's size.
 
     Args:
         branches: Backbones of one output width. None switches one off.
@@ -80,12 +80,13 @@ class FusedBranches(nn.Module):
 
     def __init__(self, branches: dict[str, dict | None]) -> None:
         super().__init__()
-        self.branches = nn.ModuleDict(
-            {name: MODELS.build(cfg) for name, cfg in branches.items() if cfg}
-        )
+        # A saved config loses its order, and the optimiser's saved state goes by order.
+        ordered = sorted(branches.items(), reverse=True)
+        self.branches = nn.ModuleDict({name: MODELS.build(cfg) for name, cfg in ordered if cfg})
 
     def forward(self, x: Tensor) -> tuple[Tensor]:
-        fused, *others = (branch(x)[-1] for branch in self.branches.values())
+        maps = [branch(x)[-1] for branch in self.branches.values()]
+        *others, fused = sorted(maps, key=lambda level: level.shape[2])
         for other in others:
             fused = fused + F.interpolate(other, fused.shape[2:])
         return (fused,)

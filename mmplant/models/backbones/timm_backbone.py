@@ -1,7 +1,14 @@
+import logging
+
 from torch import Tensor, nn
 
 from mmplant.errors import InputError
 from mmplant.registry import MODELS
+
+# The pretrained classifier is left out on purpose.
+logging.getLogger("timm.models._builder").addFilter(
+    lambda record: not record.getMessage().startswith("Unexpected keys")
+)
 
 
 @MODELS.register_module()

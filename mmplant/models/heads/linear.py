@@ -16,7 +16,7 @@ def _untouched(samples: Any) -> bool:
 
 
 def class_targets(samples: Any, num_classes: int) -> Tensor:
-    """(B, C) shares of each class: one-hot, unless MMPretrain's Mixup or CutMix has blended them."""
+    """(B, C) shares of each class: one-hot, unless MMPretrain's Mixup has blended them."""
     if _untouched(samples):
         labels = samples.all_labels()
     elif "gt_score" in samples[0]:

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from mmplant.errors import InputError
 from mmplant.registry import MODELS
 
 
@@ -25,6 +26,8 @@ class DynamicConv(nn.Module):
         reduction: int = 4,
     ) -> None:
         super().__init__()
+        if kernel % 2 == 0:
+            raise InputError(f"A dynamic convolution's kernel is {kernel}. Use an odd size.")
         self.kernel, self.stride = kernel, stride
         hidden = max(in_channels // reduction, 4)
         self.attention = nn.Sequential(
@@ -39,17 +42,14 @@ class DynamicConv(nn.Module):
         self.bias = nn.Parameter(torch.empty(experts, out_channels).uniform_(-bound, bound))
 
     def forward(self, x: Tensor) -> Tensor:
-        shares = self.attention(x.mean((2, 3)))
+        shares = self.attention(F.adaptive_avg_pool2d(x, 1).flatten(1))
         weight = (shares @ self.weight.flatten(1)).view(-1, *self.weight.shape[1:])
         bias = shares @ self.bias
 
         height, width = x.shape[2:]
         padded = F.pad(x, [self.kernel // 2] * 4).permute(0, 2, 3, 1)
-        shifts = [
-            padded[:, top : top + height : self.stride, left : left + width : self.stride]
-            for top in range(self.kernel)
-            for left in range(self.kernel)
-        ]
-        patches = torch.cat(shifts, 3)
+        offsets, step = range(self.kernel), self.stride
+        rows = torch.cat([padded[:, :, left : left + width : step] for left in offsets], 3)
+        patches = torch.cat([rows[:, top : top + height : step] for top in offsets], 3)
         mixed = torch.baddbmm(bias[:, None], patches.flatten(1, 2), weight)
         return mixed.view(-1, *patches.shape[1:3], bias.shape[1]).permute(0, 3, 1, 2)
