@@ -8,6 +8,7 @@ from mmplant.cli import common
 def add_parser(subparsers: Any) -> None:
     parser = subparsers.add_parser("test", help="score a model on labelled photos")
     parser.add_argument("model", help=common.MODEL_HELP)
+    parser.add_argument("--runtime", help="as for `mmplant predict`")
     _add_options(parser)
 
 
@@ -28,26 +29,45 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
         "--conf", type=float, help="the score from which precision and recall count (default: 0.25)"
     )
     add("--max-det", type=int, help="the most boxes a photo, kept and scored (default: 300)")
-    add("--class-map", help="the model's names for the data's: OLD=NEW,... or a file")
+    add(
+        "--class-map",
+        help="the model's names for the data's: OLD=NEW,..., a file, or tomato-village-to-plantdoc",
+    )
     add("--unlabelled", choices=["skip", "background"], help="photos with no label file")
+    add("--robustness", action="store_true", help="also score blurred, badly lit and JPEG copies")
+    add("--tile", action="store_true", help="search large photos tile by tile")
+    add("--no-report", dest="report", action="store_false", help="write no report.html")
     common.add_device(parser)
     parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> None:
-    from mmplant.data.splits import read_class_map
+    from mmplant.verbs import test
 
-    options = common.given(args, "split", "out", "conf", "max_det", "unlabelled", "device")
-    if args.class_map:
-        options["class_map"] = read_class_map(args.class_map)
+    options = common.given(
+        args,
+        *("split", "out", "conf", "max_det", "class_map", "unlabelled"),
+        *("robustness", "tile", "report", "device"),
+    )
     if "config" in args:
-        from mmplant.inference.config_scoring import score_config
-
-        options.update(cfg_options=common.cfg_options(args), launcher=args.launcher)
-        metrics = score_config(args.config, args.model, args.data, **options)
+        options.update(
+            config=args.config, cfg_options=common.cfg_options(args), launcher=args.launcher
+        )
     else:
-        from mmplant.verbs import test
-
-        metrics = test(args.model, args.data, **options)
+        options.update(runtime=args.runtime)
+    metrics = test(args.model, args.data, **options)
     if os.environ.get("RANK", "0") == "0":
         common.print_metrics(metrics)
+        if "robustness" in metrics:
+            _print_robustness(metrics)
+
+
+def _print_robustness(metrics: dict[str, Any]) -> None:
+    from tabulate import tabulate
+
+    name = "mAP50" if "mAP50" in metrics else "accuracy"
+    rows = [
+        [kind, *(grade[name] for grade in grades)] for kind, grades in metrics["robustness"].items()
+    ]
+    print(f"\n{name} on corrupted photos, against {metrics[name]:.3f} on the photos as they are:")
+    print(tabulate(rows, ["fault", "mild", "medium", "severe"], floatfmt=".3f"))

@@ -7,9 +7,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from mmplant.evaluation.classification import score_classification
 from mmplant.evaluation.matches import Matches
 
 RESAMPLES = 1000
+CLASSIFICATION = ("accuracy", "precision", "sensitivity", "specificity", "f1")
 _MOST_CELLS = 4_000_000  # resamples times labelled boxes, held at once
 
 
@@ -22,7 +24,7 @@ def resample(groups: Sequence[int], resamples: int = RESAMPLES) -> np.ndarray:
 
 def interval(values: np.ndarray) -> tuple[float, float]:
     """The central 95% of one figure's resampled values."""
-    low, high = np.percentile(values, [2.5, 97.5])
+    low, high = np.nanpercentile(values, [2.5, 97.5])
     return float(low), float(high)
 
 
@@ -31,3 +33,14 @@ def detection_samples(matches: Matches, weights: np.ndarray, conf: float) -> dic
     step = max(_MOST_CELLS // max(len(matches.truth_labels), 1), 1)
     parts = [matches.scores(weights[i : i + step], conf) for i in range(0, len(weights), step)]
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def classification_samples(
+    labels: np.ndarray, probabilities: np.ndarray, weights: np.ndarray
+) -> dict[str, np.ndarray]:
+    """The same for (N,) true classes and (N, C) probabilities. An undefined value is NaN."""
+    names = list(map(str, range(probabilities.shape[1])))
+    draws = (np.repeat(np.arange(len(labels)), counts) for counts in weights)
+    scores = (score_classification(labels[draw], probabilities[draw], names) for draw in draws)
+    values = np.array([[row[name] for name in CLASSIFICATION] for row in scores], float)
+    return dict(zip(CLASSIFICATION, values.T, strict=True))

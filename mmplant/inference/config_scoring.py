@@ -1,9 +1,9 @@
 """`tools/test.py` and `mim test`: scores a checkpoint in the model that a config describes."""
 
 import logging
-from collections.abc import Iterator
+import os
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from mmengine import Config, dist
 from mmengine.runner.checkpoint import CheckpointLoader
@@ -16,34 +16,30 @@ from mmplant.engine.runner import Runner
 from mmplant.engine.runs import METRICS, find_checkpoint, new_folder, write_metrics
 from mmplant.errors import InputError
 from mmplant.inference.outputs import refuse_to_overwrite
-from mmplant.inference.prediction import Prediction
-from mmplant.inference.predictor import Predictor
-from mmplant.inference.scoring import test
+from mmplant.inference.predictor import PathLike, Predictor
+from mmplant.inference.scoring import Ranks, Scored, evaluate
 from mmplant.inference.torch_runtime import TorchRuntime
 
 
-class _RankPredictor(Predictor):
-    """Each rank predicts its share of the photos, and all get the whole result."""
+class OwnScores(NamedTuple):
+    """From a config's own dataset and evaluator. `folder` is None on all but the first rank."""
 
-    def stream(self, photos: list[Path], conf: float, max_det: int) -> Iterator[Prediction]:
-        rank, ranks = dist.get_dist_info()
-        self.writes = rank == 0
-        shares = dist.all_gather_object(list(super().stream(photos[rank::ranks], conf, max_det)))
-        return (shares[index % ranks][index // ranks] for index in range(len(photos)))
+    metrics: dict[str, Any]
+    folder: Path | None
 
 
 def score_config(
-    config: str,
-    checkpoint: str,
-    data: str | None = None,
+    config: PathLike,
+    checkpoint: PathLike,
+    data: PathLike | None = None,
     *,
     cfg_options: dict[str, Any] | None = None,
     launcher: str = "none",
     device: str | None = None,
     **options: Any,
-) -> dict[str, Any]:
+) -> Scored | OwnScores:
     """Takes the options of `mmplant.test`. Without `data`, the config's own dataset applies."""
-    cfg = configs.load_config(config, cfg_options)
+    cfg, checkpoint = configs.load_config(os.fspath(config), cfg_options), os.fspath(checkpoint)
     name = Path(cfg.filename).stem
     device = str(start_device(device, launcher, cfg.get("env_cfg", {}).get("dist_cfg")))
     if not dist.is_main_process():
@@ -51,6 +47,8 @@ def score_config(
     if "://" not in checkpoint:
         checkpoint = str(find_checkpoint(Path(checkpoint)))
     if data is None and (cfg.get("test_dataloader") or not configs.uses_our_data(cfg)):
+        if options.get("robustness") or options.get("tile") or options.get("class_map"):
+            raise InputError("--robustness, --tile and --class-map need --data with this config.")
         return _run_own_test(cfg, name, checkpoint, launcher, options.get("out"))
 
     stored = CheckpointLoader.load_checkpoint(checkpoint, "cpu", logger="silent")
@@ -67,11 +65,15 @@ def score_config(
     configs.set_img_size(cfg, size)
     scope = cfg.get("default_scope", "mmengine")
     card = ModelCard(name, configs.task_of(cfg), list(classes), size, to_plain(cfg.model), scope)
-    predictor = _RankPredictor(card, TorchRuntime(card, stored["state_dict"], device))
-    return test(checkpoint, data or cfg.get("data", {}).get("root"), predictor=predictor, **options)
+    predictor = Predictor(card, TorchRuntime(card, stored["state_dict"], device))
+    ranks = Ranks(*dist.get_dist_info(), dist.all_gather_object)
+    data = data or cfg.get("data", {}).get("root")
+    return evaluate(checkpoint, data, predictor=predictor, ranks=ranks, **options)
 
 
-def _run_own_test(cfg: Config, name: str, checkpoint: str, launcher: str, out: str | None) -> dict:
+def _run_own_test(
+    cfg: Config, name: str, checkpoint: str, launcher: str, out: str | None
+) -> OwnScores:
     if not cfg.get("test_dataloader"):  # as in our configs, the validation set stands in
         cfg.update(test_dataloader=cfg.val_dataloader, test_evaluator=cfg.val_evaluator)
         cfg.test_cfg = {}
@@ -86,4 +88,4 @@ def _run_own_test(cfg: Config, name: str, checkpoint: str, launcher: str, out: s
     if dist.is_main_process():
         metrics = getattr(runner.test_evaluator.metrics[0], "summary", metrics)
         write_metrics(Path(runner.work_dir), metrics)
-    return metrics
+    return OwnScores(metrics, Path(runner.work_dir) if dist.is_main_process() else None)

@@ -1,28 +1,164 @@
-"""`mmplant.test`: scores a model on labelled photos."""
+"""Scores a model on labelled photos. `mmplant.test` adds the report."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from tqdm import tqdm
 
+from mmplant.data.classes import ClassMap, class_counts, read_class_map
 from mmplant.data.dataset import Dataset, Photo
-from mmplant.data.splits import load_split, scoring_set
+from mmplant.data.photos import read_photo
+from mmplant.data.scoring import scoring_set
+from mmplant.data.split_file import load_split, parse_split
 from mmplant.engine.runs import MARKER, METRICS, SPLIT, new_folder, write_metrics
 from mmplant.errors import InputError
 from mmplant.evaluation.classification import score_classification
+from mmplant.evaluation.corruptions import CORRUPTIONS, corrupt
 from mmplant.evaluation.detection import DEFAULT_CONF, score_detections
 from mmplant.inference.outputs import PREDICTIONS, refuse_to_overwrite, write_predictions
 from mmplant.inference.prediction import Prediction
 from mmplant.inference.predictor import PathLike, Predictor, load
-from mmplant.ops.nms import Limits
+from mmplant.ops.nms import Detections, Limits
+from mmplant.paths import CONFIGS
 
 logger = logging.getLogger("mmplant")
+MAPPINGS = CONFIGS / "_base_/mappings"
 
 
-def test(
+class Ranks(NamedTuple):
+    """Each process predicts its share of the photos, and all get the whole result."""
+
+    rank: int = 0
+    number: int = 1
+    gather: Callable[[list], list[list]] = lambda share: [share]
+
+    def share(self, items: list) -> list:
+        return items[self.rank :: self.number]
+
+    def join(self, share: list) -> list:
+        shares = self.gather(share)
+        return [shares[i % self.number][i // self.number] for i in range(sum(map(len, shares)))]
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """A model and the settings that it is scored with."""
+
+    predictor: Predictor
+    conf: float = DEFAULT_CONF
+    max_det: int = Limits.max_det
+    tile: bool = False
+    ranks: Ranks = Ranks()  # noqa: RUF009
+
+    def score(self, dataset: Dataset) -> "Scored":
+        photos = sorted(dataset.photos(), key=lambda photo: str(photo.path))
+        with _head_inputs(self.predictor) as rows:
+            predictions = self._predict(photos, lambda photo: photo.path, "scoring")
+        rows = self.ranks.join(rows)
+        about = dict(split="+".join(dataset.splits), photos=len(photos), leaking=dataset.leaking)
+        metrics = about | score(dataset, photos, predictions, self.conf, self.max_det)
+        features = np.array(rows) if len(rows) == len(photos) else None
+        return Scored(self, dataset, photos, predictions, metrics, features)
+
+    def _predict(
+        self, photos: list[Photo], source: Callable[[Photo], Any], task: str
+    ) -> list[Prediction]:
+        mine = self.ranks.share(photos)
+        stream = self.predictor.stream(map(source, mine), Limits.conf, self.max_det, self.tile)
+        bar = tqdm(stream, task, len(mine), leave=False, disable=None, unit="photo")
+        return self.ranks.join(list(bar))
+
+    def under(self, scored: "Scored", kind: str, level: float) -> dict[str, float]:
+        """The headline figures on corrupted photos."""
+
+        def corrupted(photo: Photo) -> np.ndarray:
+            # At the size that the model sees, so that a grade means the same for every camera.
+            read = read_photo if self.tile else self.predictor.card.sizing.read
+            return corrupt(read(photo.path)[0], kind, level, seeds[photo])
+
+        seeds = {photo: index for index, photo in enumerate(scored.photos)}
+        predictions = self._predict(scored.photos, corrupted, f"{kind} {level}")
+        predictions = list(map(_at_full_size, predictions, scored.photos))
+        metrics = score(scored.dataset, scored.photos, predictions, self.conf, self.max_det)
+        return {key: x for key, x in metrics.items() if isinstance(x, float) and key != "conf"}
+
+
+@dataclass
+class Scored:
+    """All that a report needs.
+
+    Attributes:
+        features: A classifier's (N, D) features, where its runtime shows them.
+        folder: Where the results were written; None on all but the first rank.
+    """
+
+    scorer: Scorer
+    dataset: Dataset
+    photos: list[Photo]
+    predictions: list[Prediction]
+    metrics: dict[str, Any]
+    features: np.ndarray | None = None
+    folder: Path | None = None
+
+    @property
+    def found(self) -> list[Detections]:
+        return [p.found for p in self.predictions if p.found is not None]
+
+
+def head_of(predictor: Predictor) -> Any:
+    """A classifier's head, or None unless it runs in torch."""
+    return getattr(getattr(predictor.runtime, "model", None), "head", None)
+
+
+@contextmanager
+def _head_inputs(predictor: Predictor) -> Iterator[list[np.ndarray]]:
+    """Collects each photo's features while it is predicted, which saves a second pass."""
+    rows: list[np.ndarray] = []
+
+    def collect(_: Any, inputs: tuple) -> None:
+        if getattr(features := inputs[0][-1], "ndim", 0) == 2:
+            rows.extend(features.float().cpu().numpy())
+
+    head = head_of(predictor) if predictor.card.task == "classification" else None
+    if head is None:
+        yield rows
+    else:
+        with head.register_forward_pre_hook(collect):
+            yield rows
+
+
+def _at_full_size(prediction: Prediction, photo: Photo) -> Prediction:
+    if (found := prediction.found) is None:
+        return prediction
+    factors = np.tile([photo.width / prediction.width, photo.height / prediction.height], 2)
+    return replace(prediction, found=found._replace(boxes=np.float32(found.boxes * factors)))
+
+
+def home_of(model: PathLike) -> Path:
+    """The folder that holds the model, and its split.json if it has one."""
+    path = Path(model).expanduser()
+    return path if path.is_dir() else path.parent
+
+
+def find_class_map(given: ClassMap | PathLike | None) -> ClassMap | None:
+    """A mapping as it is, or from the name of a shipped one, a file or `OLD=NEW` pairs."""
+    if given is None or isinstance(given, Mapping):
+        return given
+    shipped, text = {file.stem: file for file in MAPPINGS.glob("*.yml")}, str(given)
+    if text not in shipped and not {"=", "."} & set(text):
+        raise InputError(
+            f"--class-map {text}: give OLD=NEW pairs, a YAML or CSV file, or one of these names: "
+            f"{', '.join(shipped)}."
+        )
+    return read_class_map(shipped.get(text, text))
+
+
+def evaluate(
     model: PathLike,
     data: PathLike | None = None,
     *,
@@ -30,25 +166,29 @@ def test(
     out: PathLike | None = None,
     conf: float = DEFAULT_CONF,
     max_det: int = Limits.max_det,
-    class_map: Mapping[str, str | None] | None = None,
+    class_map: ClassMap | PathLike | None = None,
     unlabelled: str = "skip",
+    robustness: bool = False,
+    tile: bool = False,
     device: str | None = None,
+    runtime: str | None = None,
     predictor: Predictor | None = None,
-) -> dict[str, Any]:
-    """Writes metrics.json and predictions.json, as `mmplant test` does, and returns the metrics.
+    ranks: Ranks = Ranks(),  # noqa: B008
+) -> Scored:
+    """Writes metrics.json and predictions.json. `mmplant.test` describes the options.
 
     Args:
-        data: By default, the dataset that the run was trained on.
-        split: By default the test split, or else the validation split. Several count as one.
-        out: By default, a new `test` folder in the run folder.
-        conf: The score from which a box counts for precision, recall and F1.
         predictor: Runs in place of `load(model)`.
     """
-    path = Path(model).expanduser()
-    home = path if path.is_dir() else path.parent
+    home, out = home_of(model), None if out is None else Path(out).expanduser()
+    if not (0 <= conf <= 1 and max_det >= 1):
+        raise InputError("--conf is a score from 0 to 1, and --max-det is at least 1.")
     if out is not None:
-        refuse_to_overwrite(Path(out), METRICS, PREDICTIONS)
-    predictor = predictor or load(path, device)
+        if out.exists() and not out.is_dir():
+            raise InputError(f"{out} is a file. Name a folder for --out.")
+        refuse_to_overwrite(out, METRICS, PREDICTIONS)
+    class_map = find_class_map(class_map)
+    predictor = predictor or load(model, device, runtime)
     card, split_file = predictor.card, home / SPLIT if (home / SPLIT).exists() else None
     if split_file is None:
         logger.warning(
@@ -61,21 +201,44 @@ def test(
     dataset = scoring_set(root, card.classes, names, split_file, class_map, unlabelled)
     if dataset.task != card.task:
         raise InputError(f"{root} is a {dataset.task} set, but {model} is a {card.task} model.")
+    dataset.notes += _class_notes(dataset, parse_split(split_file) if split_file else None)
     for line in (*dataset.problems, *dataset.notes):
         logger.info(line)
 
-    photos = sorted(dataset.photos(), key=lambda photo: str(photo.path))
-    stream = predictor.stream([photo.path for photo in photos], Limits.conf, max_det)
-    predictions = list(tqdm(stream, total=len(photos), unit="photo", disable=None, leave=False))
-    about = {"split": "+".join(dataset.splits), "photos": len(photos), "leaking": dataset.leaking}
-    metrics = about | score(dataset, photos, predictions, conf, max_det)
-    if predictor.writes:
+    scorer = Scorer(predictor, conf, max_det, tile, ranks)
+    scored = scorer.score(dataset)
+    scored.metrics["notes"] = dataset.notes
+    if robustness:
+        scored.metrics["robustness"] = {
+            kind: [dict(level=x, unit=unit, **scorer.under(scored, kind, x)) for x in levels]
+            for kind, (_, unit, levels) in CORRUPTIONS.items()
+        }
+    if ranks.rank == 0:
         parent = home if (home / MARKER).exists() else Path("work_dirs")
-        folder = Path(out) if out is not None else new_folder(parent, "test")
-        write_predictions(folder, predictions)
-        write_metrics(folder, metrics)
-        logger.info(f"Wrote {METRICS} and {PREDICTIONS} to {folder}.")
-    return metrics
+        scored.folder = out or new_folder(parent, "test")
+        write_predictions(scored.folder, scored.predictions)
+        write_metrics(scored.folder, scored.metrics)
+        logger.info(f"Wrote {METRICS} and {PREDICTIONS} to {scored.folder}.")
+    return scored
+
+
+def test(model: PathLike, data: PathLike | None = None, **options: Any) -> dict[str, Any]:
+    """The metrics of `evaluate`."""
+    return evaluate(model, data, **options).metrics
+
+
+def _class_notes(dataset: Dataset, run: Dataset | None) -> Iterable[str]:
+    counts = dict(zip(dataset.classes, class_counts(dataset).sum(0), strict=True))
+    if absent := [name for name, count in counts.items() if not count]:
+        yield (
+            f"Left out of the means over classes, with no label in these photos: "
+            f"{', '.join(map(repr, absent))}. A prediction of one counts as false."
+        )
+    if run is not None:
+        learned = {run.classes[i] for photo in run.splits["train"] for i in photo.labels}
+        unseen = [name for name in run.classes if counts.get(name) and name not in learned]
+        if unseen:
+            yield f"Scored, though the run had no training label: {', '.join(map(repr, unseen))}."
 
 
 def score(

@@ -1,12 +1,13 @@
 """Line plots with one line a class or a model."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from mmplant.evaluation.matches import RECALLS
-from mmplant.reports.figures import add_legend, label, line_style, new_figure, styled
+from mmplant.reports.figures import add_legend, label, line_style, metric_name, new_figure, styled
 
 
 @styled
@@ -33,3 +34,31 @@ def unit_curves(
 def precision_recall(curves: Mapping[str, np.ndarray], overall: np.ndarray | None = None) -> Figure:
     """Each curve is COCO's 101 precisions. The legend gives their mean, which is the AP."""
     return unit_curves(RECALLS, curves, overall, ("Recall", "Precision"), show_mean=True)
+
+
+@styled
+def f1_curves(
+    confs: np.ndarray, curves: Mapping[str, np.ndarray], overall: np.ndarray, best: float | None
+) -> Figure:
+    figure = unit_curves(confs, curves, overall, ("Confidence threshold", "F1"))
+    if best is not None:
+        figure.axes[0].axvline(best, color="grey", linestyle=":")
+    return figure
+
+
+@styled
+def robustness_curves(metrics: Mapping[str, Any], names: Sequence[str]) -> Figure:
+    """A plot for each fault in `metrics`, which starts from the score on the clean photos."""
+    figure, panels = new_figure(1.45, 2.1, len(metrics["robustness"]), gap=0.2)
+    for axes, (kind, grades) in zip(panels, metrics["robustness"].items(), strict=True):
+        handles = [
+            axes.plot([row[name] for row in (metrics, *grades)], marker="o", **line_style(i))[0]
+            for i, name in enumerate(names)
+        ]
+        axes.set_xticks(range(len(grades) + 1), ["none", *(str(row["level"]) for row in grades)])
+        axes.set(title=kind, xlabel=grades[0]["unit"], ylim=(0, 1.04))
+        axes.tick_params(labelleft=axes is panels[0])
+        axes.margins(x=0.1)
+        axes.grid()
+    add_legend(panels[-1], handles, list(map(metric_name, names)))
+    return figure

@@ -66,6 +66,12 @@ def label(text: object) -> str:
     return line if len(line) <= _LONGEST_LABEL else f"{line[: half - 1]}…{line[-half:]}"
 
 
+def metric_name(key: str) -> str:
+    names = {"mAP50": "mAP@50", "mAP50_95": "mAP@50–95", "f1": "F1"}
+    plain = ("accuracy", "precision", "recall", "sensitivity", "specificity", "photos", "instances")
+    return key.capitalize() if key in plain else names.get(key, key)
+
+
 def line_style(index: int) -> dict[str, Any]:
     dash, colour = divmod(index, len(COLOURS))
     return dict(color=COLOURS[colour], linestyle=_DASHES[dash % len(_DASHES)])

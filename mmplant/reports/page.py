@@ -10,11 +10,10 @@ import jinja2
 from mmplant import __version__
 from mmplant.data.files import atomic_write
 from mmplant.reports.figures import save_figure
+from mmplant.reports.files import FIGURES, REPORT
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-REPORT, FIGURES = "report.html", "figures"
 
 
 def _data_url(content: bytes, kind: str) -> str:
