@@ -4,13 +4,14 @@ from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 
+import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from mmplant.inference.prediction import Prediction
 
 # Bright, and none of them a leaf's green.
-_COLOURS = ("#ff3b30", "#00e5ff", "#ffd60a", "#ff4fd8", "#ffffff", "#ff9500", "#7aa7ff", "#c792ff")
+COLOURS = ("#ff3b30", "#00e5ff", "#ffd60a", "#ff4fd8", "#ffffff", "#ff9500", "#7aa7ff", "#c792ff")
 
 
 @lru_cache
@@ -22,13 +23,15 @@ def _font(size: int) -> ImageFont.FreeTypeFont:
 
 def draw(pixels: np.ndarray, prediction: Prediction) -> Image.Image:
     """`pixels` is the upright BGR photo, at any scale."""
-    image = Image.fromarray(np.ascontiguousarray(pixels[..., ::-1]))
-    pen, font = ImageDraw.Draw(image), _font(max(max(image.size) // 50, 10))
+    image = Image.fromarray(cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB))
     entry = prediction.to_dict()
+    # On a large picture, lesions are small: marks that grew with it would hide them.
+    side = min(max(image.size), 1280)
+    pen, font = ImageDraw.Draw(image), _font(max(side // 50, 10))
     for item in reversed(entry.get("detections", [entry])):  # the best on top
-        colour = _COLOURS[prediction.classes.index(item["label"]) % len(_COLOURS)]
+        colour = COLOURS[prediction.classes.index(item["label"]) % len(COLOURS)]
         box = np.multiply(item.get("box", [0, 0, 0, 0]), image.width / prediction.width).tolist()
-        pen.rectangle(box, outline=colour, width=max(max(image.size) // 320, 1))
+        pen.rectangle(box, outline=colour, width=max(side // 320, 1))
         text = f"{item['label']} {item['score']:.2f}"
         _, _, width, height = font.getbbox(text)
         left, top = max(min(box[0], image.width - width - 2), 0), max(box[1] - height - 2, 0)

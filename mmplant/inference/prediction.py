@@ -15,6 +15,8 @@ class Prediction:
         found: A detector's boxes, best first.
         probabilities: A classifier's (C,) probabilities.
         error: Why the photo could not be read.
+        frame: Its number from 0, if it comes from a video.
+        time: That frame's time in seconds.
     """
 
     image: str
@@ -24,6 +26,8 @@ class Prediction:
     found: Detections | None = None
     probabilities: np.ndarray | None = None
     error: str | None = None
+    frame: int | None = None
+    time: float | None = None
 
     @property
     def detections(self) -> list[dict[str, Any]]:
@@ -33,12 +37,13 @@ class Prediction:
 
     def to_dict(self) -> dict[str, Any]:
         """Its entry in predictions.json."""
+        entry: dict[str, Any] = dict(image=self.image)
+        if self.frame is not None:
+            entry.update(frame=self.frame, time=self.time)
         if self.error is not None:
-            return dict(image=self.image, error=self.error)
+            return dict(entry, error=self.error)
         if self.probabilities is None:
-            return dict(
-                image=self.image, width=self.width, height=self.height, detections=self.detections
-            )
+            return dict(entry, width=self.width, height=self.height, detections=self.detections)
         scores = dict(zip(self.classes, self.probabilities.tolist(), strict=True))
         label = self.classes[self.probabilities.argmax()]
-        return dict(image=self.image, label=label, score=scores[label], scores=scores)
+        return dict(entry, label=label, score=scores[label], scores=scores)

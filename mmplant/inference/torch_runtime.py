@@ -1,63 +1,89 @@
+import threading
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor, nn
+from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from mmplant.compat.devices import pick_device
 from mmplant.engine.card import ModelCard
 from mmplant.engine.models import build_model
 from mmplant.evaluation.metrics import arrays
+from mmplant.inference.runtimes.base import Runtime
+from mmplant.models.layers.conv import ConvNorm
 from mmplant.models.samples import PackedSamples
 from mmplant.ops.nms import Detections, Limits, select_detections
 
 
-class TorchRuntime:
+class TorchRuntime(Runtime):
     """Runs any model that a checkpoint describes."""
 
-    def __init__(
-        self, card: ModelCard, weights: dict[str, torch.Tensor], device: str | None
-    ) -> None:
+    name = "torch"
+
+    def __init__(self, card: ModelCard, weights: dict[str, Tensor], device: str | None) -> None:
         self.card, self.weights, self.device = card, weights, pick_device(device)
+        self._lock, self._on_gpu = threading.Lock(), self.device.type == "cuda"
         self._build(Limits())
+        # A GPU waits for Python unless it gets much at once. A CPU is fastest within its cache.
+        light = card.task == "classification" or hasattr(self.model, "decode")
+        pixels = (32 if light else 8) * 640**2 if self._on_gpu else 640**2
+        self.batch = min(max(pixels // card.img_size**2, 1), 32)
 
     def _build(self, limits: Limits) -> None:
-        self.built_for = limits
-        self.model = build_model(self.card, self.weights, limits).to(self.device)
+        self._built_for = limits
+        model = build_model(self.card, self.weights, limits)
+        for layer in model.modules():
+            if type(layer) is ConvNorm and isinstance(layer.bn, nn.BatchNorm2d):
+                layer.conv, layer.bn = fuse_conv_bn_eval(layer.conv, layer.bn), nn.Identity()  # type: ignore[assignment]
+        self.model: Any = model.to(self.device)
 
-    @torch.no_grad()
     def run(
-        self, batch: np.ndarray, sizes: Sequence[tuple[int, int]], limits: Limits
-    ) -> list[Detections] | np.ndarray:
-        """(B, H, W, 3) uint8 BGR inputs to detections in their pixels, or (B, C) probabilities.
+        self, inputs: Sequence[np.ndarray], sizes: Sequence[tuple[int, int]], limits: Limits
+    ) -> list:
+        with self._lock, torch.no_grad():
+            if self.card.task == "classification":
+                samples = self.model(self._upload(inputs, False), mode="predict")
+                return list(torch.stack([sample.pred_score for sample in samples]).cpu().numpy())
+            if hasattr(self.model, "decode"):
+                return self._run_dense(inputs, replace(limits, iou=self.model.bbox_head.limits.iou))
+            return self._run_any(inputs, sizes, limits)
 
-        Args:
-            sizes: The (width, height) of each photo within its padded input.
-        """
-        pixels = torch.from_numpy(batch).to(self.device).permute(0, 3, 1, 2)
-        inputs = self.model.data_preprocessor.normalise(pixels)
-        if self.card.task == "classification":
-            return (
-                torch.stack([s.pred_score for s in self.model(inputs, mode="predict")])
-                .cpu()
-                .numpy()
-            )
-        if hasattr(self.model, "decode"):
-            limits = replace(limits, iou=self.model.bbox_head.limits.iou)
-            boxes, scores = (x.cpu().numpy() for x in self.model.decode(inputs))
-            return [select_detections(*raw, limits) for raw in zip(boxes, scores, strict=True)]
+    def _upload(self, inputs: Sequence[np.ndarray], round_up: bool) -> Tensor:
+        count = len(inputs)
+        if round_up and self._on_gpu:  # cuDNN plans anew for each shape, so keep the shapes few
+            count = min((size for size in (1, 8, self.batch) if size >= count), default=count)
+        shape = (count, *inputs[0].shape)
+        pixels = torch.empty(shape, dtype=torch.uint8, pin_memory=self._on_gpu)
+        np.stack(inputs, out=pixels.numpy()[: len(inputs)])
+        pixels = pixels.to(self.device, non_blocking=self._on_gpu).permute(0, 3, 1, 2)
+        return self.model.data_preprocessor.normalise(pixels)
 
-        if limits != self.built_for:  # MMDetection's heads copy their limits when they are built
-            self._build(limits)
-        shape = batch.shape[1:3]
+    def _run_dense(self, inputs: Sequence[np.ndarray], limits: Limits) -> list[Detections]:
+        boxes, scores = (x[: len(inputs)] for x in self.model.decode(self._upload(inputs, True)))
+        passing = scores.amax(-1) >= limits.conf  # only these anchors leave the device
+        rows = torch.cat([boxes, scores], -1)[passing].cpu().numpy()
+        ends = passing.sum(1).cumsum(0).tolist()
+        return [select_detections(x[:, :4], x[:, 4:], limits) for x in np.split(rows, ends[:-1])]
+
+    def _run_any(
+        self, inputs: Sequence[np.ndarray], sizes: Sequence[tuple[int, int]], limits: Limits
+    ) -> list[Detections]:
+        # MMDetection's heads copy their limits when they are built.
+        needed = replace(limits, conf=min(limits.conf, self._built_for.conf))
+        if needed != self._built_for:
+            self._build(needed)
+        shape = inputs[0].shape[:2]
         common = dict(scale_factor=(1.0, 1.0), batch_input_shape=shape, pad_shape=shape)
         samples = PackedSamples(
-            [np.zeros((0, 4), np.float32)] * len(batch),
-            [np.zeros(0, np.int64)] * len(batch),
+            [np.zeros((0, 4), np.float32)] * len(inputs),
+            [np.zeros(0, np.int64)] * len(inputs),
             [dict(common, img_shape=size[::-1], ori_shape=size[::-1]) for size in sizes],
         )
         found = [
             Detections(*arrays(sample.pred_instances, "bboxes", "scores", "labels"))
-            for sample in self.model(inputs, samples[:], mode="predict")
+            for sample in self.model(self._upload(inputs, False), samples[:], mode="predict")
         ]
         return [boxes.take(boxes.scores >= limits.conf) for boxes in found]

@@ -1,0 +1,1 @@
+"""ONNX and OpenVINO exports, each checked against its source model."""

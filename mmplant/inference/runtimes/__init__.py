@@ -1,0 +1,1 @@
+"""What runs the network. Only the one in use is imported."""
