@@ -30,3 +30,12 @@ Models:
 - Name: tdd-yolo-n-paper
   In Collection: TDD-YOLO
   Config: configs/tdd_yolo/tdd-yolo-n-paper.py
+- Name: yolo11-n-cbam
+  In Collection: TDD-YOLO
+  Config: configs/tdd_yolo/yolo11-n-cbam.py
+- Name: yolo11-n-lsk
+  In Collection: TDD-YOLO
+  Config: configs/tdd_yolo/yolo11-n-lsk.py
+- Name: yolo11-n-eca
+  In Collection: TDD-YOLO
+  Config: configs/tdd_yolo/yolo11-n-eca.py

@@ -3,6 +3,7 @@ from dataclasses import dataclass
 
 from torch import nn
 
+from mmplant.models.layers.conv import ConvNorm
 from mmplant.registry import MODELS
 
 
@@ -24,3 +25,9 @@ class Scale:
         if "depth" in cfg:
             cfg = {**cfg, "depth": max(round(cfg["depth"] * self.depth), 1)}
         return MODELS.build({**cfg, **channels})
+
+    def downsample(self, cfg: dict | None, in_channels: int, out_channels: int) -> nn.Module:
+        """The registered layer `cfg`; a stride-2 convolution for None."""
+        if cfg is None:
+            return ConvNorm(in_channels, out_channels, 3, 2)
+        return self.build(cfg, in_channels=in_channels, out_channels=out_channels)

@@ -1,5 +1,6 @@
 """Beside Ultralytics, used as a black box."""
 
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -9,18 +10,27 @@ import torch
 from mmplant.datasets.batches import collate
 from mmplant.datasets.photos import PhotoDataset
 from mmplant.engine.weights import fill
+from mmplant.ops.nms import select_detections
 
 pytest.importorskip("ultralytics")
 
 
-def reference(scale, classes=80):
+def reference(name, classes=80):
     from ultralytics.cfg import get_cfg
     from ultralytics.nn.tasks import DetectionModel
 
     torch.manual_seed(0)
-    model = DetectionModel(f"yolo11{scale}.yaml", nc=classes, verbose=False)
+    file = name.replace("-", "").replace("v12", "12") + ".yaml"
+    model = DetectionModel(file, nc=classes, verbose=False)
     model.args = get_cfg()
     return model
+
+
+def assert_same_maps(ours, theirs):
+    for maps, name in zip(ours, ("scores", "boxes"), strict=True):
+        assert theirs[name].std(2).mean() > 0.01
+        flat = torch.cat([level.flatten(2) for level in maps], 2)
+        torch.testing.assert_close(flat, theirs[name], atol=1e-4, rtol=0)
 
 
 def copy_into(ours, theirs, folder):
@@ -28,29 +38,47 @@ def copy_into(ours, theirs, folder):
     return fill(ours, str(folder / "theirs.pt"))
 
 
-@pytest.mark.parametrize("scale", ["n", "l"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("yolov6-n", "yolov9-t", "yolov9-c"),
+        *(f"yolo{family}-{size}" for family in ("v5", "v8", "v10", "11", "v12") for size in "nl"),
+    ],
+)
 @torch.no_grad()
-def test_same_weights_give_the_same_outputs(scale, build, tmp_path):
-    theirs, ours = reference(scale), build(f"yolo11-{scale}", 80)
+def test_same_weights_give_the_same_outputs(name, build, tmp_path):
+    theirs, ours = reference(name), build(name, 80)
     # Statistics of real activations, so that no layer's signal dies out.
     for layer in theirs.modules():
         if isinstance(layer, torch.nn.BatchNorm2d):
             layer.momentum = 1.0
             layer.weight.uniform_(0.3, 0.7)
             layer.bias.normal_(0.3, 0.3)
+        if hasattr(layer, "pe") and "v12" in name:  # a bias that a checkpoint may carry
+            layer.pe.conv.bias = torch.nn.Parameter(torch.randn(layer.pe.conv.out_channels))
+        if getattr(layer, "gamma", None) is not None:
+            layer.gamma.uniform_(0.5, 1)
     theirs.train()(torch.rand(4, 3, 128, 160))
     assert copy_into(ours, theirs, tmp_path).left == []
 
     photos = torch.rand(2, 3, 128, 160)
+    if "v10" in name:
+        theirs.end2end = True
     expected, raw = theirs.eval()(photos)
-    cls_maps, box_maps = ours.eval()(photos)
-    for maps, name in ((cls_maps, "scores"), (box_maps, "boxes")):
-        assert raw[name].std(2).mean() > 0.01
-        flat = torch.cat([level.flatten(2) for level in maps], 2)
-        torch.testing.assert_close(flat, raw[name], atol=1e-4, rtol=0)
-    boxes, scores = ours.decode(photos)
+    levels, head = ours.eval().extract_feat(photos), ours.bbox_head
+    if "v10" in name:
+        assert_same_maps(head.dense(levels), raw["one2many"])
+        raw = raw["one2one"]
+    assert_same_maps(head(levels), raw)
+    boxes, scores = head.decode(*head(levels))
+    if "v10" in name:  # their best boxes, with no NMS
+        found = select_detections(boxes[0].numpy(), scores[0].numpy(), replace(head.limits, conf=0))
+        best = expected[0, :50].numpy()
+        np.testing.assert_allclose(found.scores[:50], best[:, 4], rtol=1e-3)
+        assert np.abs(best[:, None, :4] - found.boxes).max(2).min(1).max() < 0.01
+        return
     xywh = torch.cat([(boxes[..., :2] + boxes[..., 2:]) / 2, boxes[..., 2:] - boxes[..., :2]], -1)
-    torch.testing.assert_close(xywh, expected[:, :4].transpose(1, 2), atol=1e-4, rtol=1e-5)
+    torch.testing.assert_close(xywh, expected[:, :4].transpose(1, 2), atol=1e-3, rtol=0)
     torch.testing.assert_close(scores, expected[:, 4:].transpose(1, 2), atol=1e-4, rtol=0)
 
 
@@ -62,7 +90,7 @@ def test_same_weights_give_the_same_outputs(scale, build, tmp_path):
     ],
 )
 def test_their_weights_fill_the_papers_models(name, new_parts, build, tmp_path):
-    theirs, ours = reference("n"), build(name, 7)
+    theirs, ours = reference("yolo11-n"), build(name, 7)
     report = copy_into(ours, theirs, tmp_path)
     assert all(layer.startswith(tuple(new_parts)) for layer in report.left)
     assert {"neck.bottom_up4.resample", "bbox_head.box.p3.0"} <= set(report.filled)
@@ -70,7 +98,7 @@ def test_their_weights_fill_the_papers_models(name, new_parts, build, tmp_path):
 
 
 def test_their_file_loads_without_them(python, tmp_path):
-    torch.save({"model": None, "ema": reference("n").half()}, tmp_path / "theirs.pt")
+    torch.save({"model": None, "ema": reference("yolo11-n").half()}, tmp_path / "theirs.pt")
     script = """
 import sys
 sys.modules['ultralytics'] = None
@@ -108,7 +136,7 @@ def test_same_anchors_and_losses_after_brief_training(source, request, build, tm
     dataset = PhotoDataset("train", 256 if real else 128, data_root=root, pipeline=pipeline)
     np.random.seed(0)
     batch = collate([dataset[i] for i in islice(range(0, len(dataset), len(dataset) // 4), 4)])
-    theirs = reference("n", len(dataset.metainfo["classes"])).train()
+    theirs = reference("yolo11-n", len(dataset.metainfo["classes"])).train()
     for branch in theirs.model[-1].cv2:  # start from small boxes, which learn in fewer steps
         branch[-1].bias.data = -0.5 * torch.arange(16.0).repeat(4)
     optimiser = torch.optim.AdamW(theirs.parameters(), 0.002)

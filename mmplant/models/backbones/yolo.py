@@ -16,7 +16,8 @@ class YOLOBackbone(BaseModule):
     Args:
         stem: Full-size width of the stem.
         stages: For each of `p2` to `p5`: the width of its convolution (`down`), its `block`,
-            and the block's width (`channels`).
+            the block's width (`channels`), and optionally a `downsample` layer in place of the
+            convolution.
         tail: Layers after P5 that keep its width.
         plugin: One more such layer, which an ablation can set alone.
         scale: See `Scale`.
@@ -30,16 +31,17 @@ class YOLOBackbone(BaseModule):
         plugin: dict | None = None,
         scale: dict | None = None,
         init_cfg: dict | None = None,
+        stem_kernel: int = 3,
     ) -> None:
         super().__init__(init_cfg)
         size = Scale(**scale or {})
         width = size.channels(stem)
-        self.stem = ConvNorm(3, width, 3, 2)
+        self.stem = ConvNorm(3, width, stem_kernel, 2)
         self.stages = nn.ModuleDict()
         self.out_channels = []
         for name, stage in sorted(stages.items()):
             hidden, out = size.channels(stage["down"]), size.channels(stage["channels"])
-            down = ConvNorm(width, hidden, 3, 2)
+            down = size.downsample(stage.get("downsample"), width, hidden)
             block = size.build(stage["block"], in_channels=hidden, out_channels=out)
             self.stages[name] = nn.Sequential(OrderedDict(down=down, block=block))
             self.out_channels.append(width := out)

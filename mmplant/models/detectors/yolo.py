@@ -2,8 +2,9 @@ from typing import Any
 
 import torch
 from mmengine.model import BaseModel
-from torch import Tensor
+from torch import Tensor, nn
 
+from mmplant.models.layers.conv import ConvNorm
 from mmplant.registry import MODELS
 
 
@@ -17,6 +18,7 @@ class YOLODetector(BaseModel):
     Args:
         scale: The model's size, for the neck and for a `YOLOBackbone`. Any other backbone needs
             the neck's `in_channels` in the config.
+        relu: ReLU in place of SiLU after every convolution, as in YOLOv6.
     """
 
     def __init__(
@@ -28,6 +30,7 @@ class YOLODetector(BaseModel):
         test_cfg: dict | None = None,
         data_preprocessor: dict | None = None,
         init_cfg: dict | None = None,
+        relu: bool = False,
     ) -> None:
         super().__init__(data_preprocessor, init_cfg)
         sized = dict(scale=scale) if "stages" in backbone else {}
@@ -36,6 +39,9 @@ class YOLODetector(BaseModel):
         self.neck = MODELS.build({"scale": scale, **neck, "in_channels": widths})
         levels = dict(in_channels=self.neck.out_channels, strides=self.neck.strides)
         self.bbox_head = MODELS.build({**levels, **bbox_head, "test_cfg": test_cfg})
+        for layer in list(self.modules()) if relu else ():
+            if isinstance(layer, ConvNorm) and isinstance(layer.act, nn.SiLU):
+                layer.act = nn.ReLU(inplace=True)
         self.to(memory_format=torch.channels_last)
 
     def extract_feat(self, inputs: Tensor) -> tuple[Tensor, ...]:

@@ -1,5 +1,6 @@
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -22,6 +23,21 @@ def _flatten(maps: Sequence[Tensor]) -> Tensor:
     return torch.cat([level.permute(0, 2, 3, 1).flatten(1, 2) for level in maps], 1)
 
 
+def to_instances(
+    boxes: Tensor, scores: Tensor, samples: Any, limits: Limits, rescale: bool = True
+) -> list[InstanceData]:
+    """Each photo's `bboxes`, `scores` and `labels`, best first, on the CPU."""
+    all_boxes, all_scores = (x.detach().cpu().numpy() for x in (boxes, scores))
+    results = []
+    for sample, *raw in zip(samples, all_boxes, all_scores, strict=True):
+        found = select_detections(*raw, limits)
+        if rescale:
+            found = boxes_to_photo(found, sample.scale_factor, sample.ori_shape[::-1])
+        boxes, scores, labels = map(torch.from_numpy, found)
+        results.append(InstanceData(bboxes=boxes, scores=scores, labels=labels))
+    return results
+
+
 @MODELS.register_module()
 class YOLOHead(BaseModule):
     """A decoupled, anchor-free head on any number of levels.
@@ -30,6 +46,7 @@ class YOLOHead(BaseModule):
         bins: Each box side is a distribution over this many cells.
         slope: At the start, each bin's logit is this much below the one before, so that boxes
             begin a few cells wide, as lesions are.
+        depthwise: Separable convolutions in the class branch, as from YOLOv10 on.
         sum_over_batch: Multiply the losses by the batch size, which YOLO's usual SGD
             learning rates assume.
         test_cfg: `score_thr`, `nms.iou_threshold` and `max_per_img`.
@@ -50,6 +67,7 @@ class YOLOHead(BaseModule):
         test_cfg: dict | None = None,
         init_cfg: dict | None = None,
         slope: float = 0.6,
+        depthwise: bool = True,
     ) -> None:
         super().__init__(init_cfg)
         self.num_classes, self.strides, self.bins = num_classes, tuple(strides), bins
@@ -61,6 +79,7 @@ class YOLOHead(BaseModule):
 
         box_width = max(in_channels[0] // 4, 4 * bins)
         cls_width = max(in_channels[0], min(num_classes, 100))
+        conv = separable if depthwise else partial(ConvNorm, kernel=3)
         # Named by level, so that weights carry over between heads with and without P2.
         self.box, self.cls = nn.ModuleDict(), nn.ModuleDict()
         for width, stride in zip(in_channels, strides, strict=True):
@@ -70,7 +89,7 @@ class YOLOHead(BaseModule):
                 ConvNorm(width, box_width, 3), ConvNorm(box_width, box_width, 3), sides
             )
             self.cls[level] = nn.Sequential(
-                separable(width, cls_width), separable(cls_width, cls_width), classes
+                conv(width, cls_width), conv(cls_width, cls_width), classes
             )
             sides.bias = nn.Parameter(-slope * torch.arange(bins).float().repeat(4))
             # Start from about five objects on each level of a 640 px photo.
@@ -138,13 +157,4 @@ class YOLOHead(BaseModule):
     def predict(
         self, levels: Sequence[Tensor], samples: Any, rescale: bool = True
     ) -> list[InstanceData]:
-        """Each photo's `bboxes`, `scores` and `labels`, best first, on the CPU."""
-        all_boxes, all_scores = (x.detach().cpu().numpy() for x in self.decode(*self(levels)))
-        results = []
-        for sample, *raw in zip(samples, all_boxes, all_scores, strict=True):
-            found = select_detections(*raw, self.limits)
-            if rescale:
-                found = boxes_to_photo(found, sample.scale_factor, sample.ori_shape[::-1])
-            boxes, scores, labels = map(torch.from_numpy, found)
-            results.append(InstanceData(bboxes=boxes, scores=scores, labels=labels))
-        return results
+        return to_instances(*self.decode(*self(levels)), samples, self.limits, rescale)

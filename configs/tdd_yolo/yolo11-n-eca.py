@@ -1,0 +1,3 @@
+_base_ = "../yolo11/yolo11-n.py"
+
+model = dict(neck=dict(attention=dict(type="mmplant.ECA")))
