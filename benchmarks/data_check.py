@@ -36,6 +36,8 @@ EDITS: dict[str, Callable[[Image.Image], Image.Image]] = {
     "brightness x1.3": lambda image: ImageEnhance.Brightness(image).enhance(1.3),
     "brightness x1.6": lambda image: ImageEnhance.Brightness(image).enhance(1.6),
     "brightness +40": lambda image: image.point(lambda value: min(255, value + 40)),
+    "saturation x1.5": lambda image: ImageEnhance.Color(image).enhance(1.5),
+    "gamma 0.6": lambda image: image.point(lambda value: 255 * (value / 255) ** 0.6),
     "grey": lambda image: image.convert("L"),
     "5% cropped": lambda image: image.crop((image.width // 20, 0, image.width, image.height)),
 }

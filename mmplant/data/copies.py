@@ -18,7 +18,7 @@ SIDE = 24
 SOURCE_SIDE = 3 * SIDE  # the least that a photo is decoded at
 MIN_CORRELATION = 0.8
 MAX_SHIFT = 0.003  # of the photo's side
-MAX_NOVELTY = 0.5  # of the detail's root mean square
+MAX_NOVELTY = 0.6  # of the detail's root mean square
 _TABLES = 16
 _CHUNK = 1024
 
@@ -51,12 +51,12 @@ def similar_pairs(photos: Sequence[Photo]) -> tuple[np.ndarray, np.ndarray]:
     for start in range(0, len(pairs), _CHUNK):
         part = slice(start, start + _CHUNK)
         i, j = pairs[part].T
-        correlation, turned, shift, novelty = _compare(thumbnails[i], thumbnails[j])
+        correlation, shift, novel_nearby, novel = _compare(thumbnails[i], thumbnails[j])
         # Resampling can displace a copy by a pixel, and burning out highlights moves edges.
         resized = (sizes[i] != sizes[j]).any(1) / np.minimum(sizes[i], sizes[j]).min(1)
-        allowed = MAX_SHIFT + resized + 0.08 * abs(burnt[i] - burnt[j])
-        similar[part] = (correlation >= MIN_CORRELATION) & (novelty <= MAX_NOVELTY)
-        copies[part] = turned | (shift <= allowed)
+        slack = resized + 0.08 * abs(burnt[i] - burnt[j])
+        similar[part] = (correlation >= MIN_CORRELATION) & (novel_nearby <= MAX_NOVELTY)
+        copies[part] = (shift <= MAX_SHIFT + slack) & (novel <= MAX_NOVELTY + 150 * slack)
     return pairs[similar], copies[similar]
 
 
@@ -135,18 +135,26 @@ def _closest_earlier(vectors: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]
 
 
 def _compare(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, ...]:
-    """For pairs of thumbnails: correlation, whether turned, displacement and novelty."""
+    """Compare pairs of thumbnails in their best turn.
+
+    Gives correlation, displacement, and the strongest detail that the other thumbnail lacks:
+    within a cell of that place, and in that very place.
+    """
     turns = _turns(SIDE)
     a, b = _detail(first), _detail(second)
     soft_a, soft_b = _unit(_softened(a)), _unit(_softened(b))
     scores = np.stack([np.einsum("ij,ij->i", soft_a, soft_b.take(t, axis=1)) for t in turns], 1)
     turn = scores.argmax(1)
-    b = np.take_along_axis(b.reshape(len(b), -1), turns[turn], 1)
+    b, soft_b = (np.take_along_axis(x.reshape(len(x), -1), turns[turn], 1) for x in (b, soft_b))
     shift = _displacement(soft_a.reshape(a.shape), soft_b.reshape(a.shape))
     # Look-alike leaves each have spots that the other lacks. A copy can only lose detail.
     a, b = (abs(_unit(detail)).reshape(-1, SIDE, SIDE) * SIDE for detail in (a, b))
-    novelty = [(x - 2 * _neighbourhood(y, np.maximum)).max((1, 2)) for x, y in ((a, b), (b, a))]
-    return scores.max(1), turn > 0, shift, np.minimum(*novelty)
+    nearby = _neighbourhood(a, np.maximum), _neighbourhood(b, np.maximum)
+    novelty = [
+        np.minimum((a - 2 * in_b).max((1, 2)), (b - 2 * in_a).max((1, 2)))
+        for in_a, in_b in (nearby, (a, b))
+    ]
+    return scores.max(1), shift, *novelty
 
 
 def _displacement(a: np.ndarray, b: np.ndarray) -> np.ndarray:

@@ -11,7 +11,14 @@ from typing import Any, BinaryIO
 from mmplant.errors import InputError
 
 MAX_BYTES = 1_000_000_000
-_LITTER = {"__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
+_LITTER = {
+    "__MACOSX",
+    "__pycache__",
+    "@eaDir",
+    "work_dirs",
+    "$RECYCLE.BIN",
+    "System Volume Information",
+}
 
 
 class FileError(InputError):

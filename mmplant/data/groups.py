@@ -15,7 +15,7 @@ from mmplant.errors import InputError
 
 Links = list[tuple[int, int]]
 _ROBOFLOW = re.compile(r"(.+?)(?:_(?:jpe?g|png|webp|tiff?|bmp|heic))?\.rf\.[0-9a-z]+", re.I)
-_AUGMENTED = re.compile(r"(.+)[_-]aug[_-]?\d+", re.I)
+_AUGMENTED = re.compile(r"(.+)[_-]aug[_-]?\d{1,3}", re.I)  # not `aug_2021`
 
 
 def group_photos(root: Path, photos: Sequence[Photo], group_by: str | None = None) -> None:

@@ -36,8 +36,8 @@ def split_alias(word: str) -> str | None:
 
 def split_in_name(name: str) -> str | None:
     """The split that a file name such as `instances_val2017.json` speaks of."""
-    found = [_SPLITS[word] for word in re.findall("[a-z]+", name.lower()) if word in _SPLITS]
-    return found[-1] if found else None
+    found = {_SPLITS[word] for word in re.findall("[a-z]+", name.lower()) if word in _SPLITS}
+    return found.pop() if len(found) == 1 else None
 
 
 @lru_cache(maxsize=4096)

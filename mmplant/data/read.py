@@ -85,8 +85,8 @@ def require_sound(dataset: Dataset) -> None:
     if dataset.too_faulty:
         raise InputError(
             _listing(f"{dataset.root} has too many faults to go on.", dataset.problems)
-            + "\n`mmplant data check --json` lists them all. Mend them, or write a copy without them "
-            "with `mmplant data split`."
+            + "\n`mmplant data check --json` lists them all. Mend them, or write a copy "
+            "without them with `mmplant data split`."
         )
 
 

@@ -43,7 +43,7 @@ def read_rows(file: Path, is_first: Callable[[list[str]], bool]) -> list[tuple[i
 
 def number(text: str, thousands: str = ",") -> float:
     """A number with a decimal point or comma. `thousands` are marks that could be either."""
-    if re.fullmatch(_THOUSANDS % thousands, text):
+    if thousands and re.fullmatch(_THOUSANDS % thousands, text):
         raise ValueError(f"{text} could have a thousands separator; save the numbers without one")
     try:
         return float(text.replace(",", "."))

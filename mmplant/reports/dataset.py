@@ -7,8 +7,10 @@ from pathlib import Path
 import cv2
 import matplotlib
 import numpy as np
+from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
+from matplotlib.ticker import MaxNLocator
 
 from mmplant.data.classes import class_counts
 from mmplant.data.dataset import Dataset, Photo
@@ -52,8 +54,8 @@ def _balance(dataset: Dataset) -> Figure:
 def _density(points: np.ndarray, title: str, x: str, y: str) -> Figure:
     figure = Figure((6, 5), layout="constrained")
     axes = figure.subplots()
-    mesh = axes.hist2d(*points.T, bins=50, range=((0, 1), (0, 1)), cmin=1, norm="log")[3]
-    figure.colorbar(mesh, label="boxes")
+    mesh = axes.hist2d(*points.T, bins=50, range=((0, 1), (0, 1)), cmin=1, norm=PowerNorm(0.5))[3]
+    figure.colorbar(mesh, label="boxes", ticks=MaxNLocator(integer=True))
     axes.set(title=title, aspect=1)
     axes.set(xlabel=f"{x} (share of the photo)", ylabel=f"{y} (share of the photo)")
     return figure
@@ -92,5 +94,7 @@ def _sheet(dataset: Dataset) -> Figure:
             if len(photo.boxes) <= _MAX_CAPTIONS or label not in photo.labels[:number]:
                 style = dict(facecolor=colour, linewidth=0, pad=1)
                 name = dataset.classes[label][:30]
-                axes.text(x1, y1, name, color="white", fontsize=6, va="bottom", bbox=style)
+                axes.text(
+                    x1, y1, name, color="white", fontsize=6, va="top", bbox=style, clip_on=True
+                )
     return figure

@@ -10,6 +10,8 @@ from mmplant.data.formats.class_lists import ClassLists
 from mmplant.data.formats.tree import Box, Entry, Tree, bounds, split_of, stated_size
 from mmplant.data.names import parts_of, plain, split_in_name
 
+_KEYS = {"images", "annotations", "categories"}
+
 
 def read(tree: Tree, lists: ClassLists) -> Iterator[Entry]:
     used: set[str] = set()
@@ -22,7 +24,7 @@ def read(tree: Tree, lists: ClassLists) -> Iterator[Entry]:
             continue
         document = parse_json(data, f"{tree.root}/{file}")
         del data
-        if not isinstance(document, dict) or not {"images", "categories"} <= document.keys():
+        if not isinstance(document, dict) or not document.keys() >= _KEYS:
             continue
         try:
             entries = _entries(tree, file, document)
@@ -65,7 +67,7 @@ def _entries(tree: Tree, file: str, document: dict[str, Any]) -> list[Entry]:
     if len(set(names.items())) < len({(_id(c["id"]), _name(c)) for c in document["categories"]}):
         raise FileError(tree.root / file, "two categories have the same id")
     crowds = 0
-    for index, annotation in enumerate(document.get("annotations") or []):
+    for index, annotation in enumerate(document["annotations"]):
         where = f"annotation {annotation.get('id', index)}"
         image_id, category = _id(annotation.get("image_id")), _id(annotation.get("category_id"))
         entry = entries.get(image_id)

@@ -14,7 +14,12 @@ def read(tree: Tree, lists: ClassLists) -> Iterator[Entry]:
     for split, parts in places.values():
         if parts:
             by_split[split].add(parts)
-    depths = {split: _class_depth(folders) for split, folders in by_split.items()}
+    depths: dict[str | None, int] = {}
+    classes: set[str] = set()
+    # The fullest split goes first, since one with a single class cannot show its own depth.
+    for split, folders in sorted(by_split.items(), key=lambda item: -len(item[1])):
+        depths[split] = _class_depth(folders, classes)
+        classes |= {parts[depths[split]] for parts in folders}
     for photo, (split, parts) in places.items():
         if parts:
             yield Entry(photo, photo, label=parts[depths[split]].strip())
@@ -24,9 +29,12 @@ def read(tree: Tree, lists: ClassLists) -> Iterator[Entry]:
         tree.notes.append(f"Photos in {'/'.join(parts)} count as the class {parts[depth]}.")
 
 
-def _class_depth(folders: set[tuple[str, ...]]) -> int:
+def _class_depth(folders: set[tuple[str, ...]], classes: set[str]) -> int:
     """How many folders, such as an archive's top one, wrap the class folders."""
     depth = 0
-    while len({parts[depth] for parts in folders}) == 1 and min(map(len, folders)) > depth + 1:
+    while depth + 1 < min(map(len, folders)):
+        names = {parts[depth] for parts in folders}
+        if len(names) > 1 or names & classes:
+            break
         depth += 1
     return depth

@@ -32,6 +32,8 @@ def config_places(root: Path, config: str, problems: list[Problem]) -> Places:
     settings = read_yaml(file)
     if not isinstance(settings, dict) or "names" not in settings:
         raise FileError(file, "it has no `names`, the list of classes")
+    if "kpt_shape" in settings:  # Its rows would pass for polygons.
+        raise FileError(file, "it describes keypoints; export the labels as boxes or polygons")
     base = settings.get("path")
     base = base.replace("\\", "/") if isinstance(base, str) else ""
     places, wanted = defaultdict(list), []
@@ -65,13 +67,18 @@ def _locate(name: str, base: str, here: Path) -> Path | None:
 def outside_files(root: Path, places: Places) -> list[str]:
     """The photos and labels that a config points to beyond its own folder."""
     folders = set()
-    for place in (place for group in places.values() for place in group):
-        if place.startswith(".."):
-            place = place if (root / place).is_dir() else parts_of(place)[0]
-            folders |= {place, re.sub(r"(.*)\bimages\b", r"\1labels", place)}
-    return [
-        f"{f}/{name}" for f in sorted(folders) if (root / f).is_dir() for name in walk(root / f)
-    ]
+    for place in (root / place for group in places.values() for place in group):
+        if place.is_dir():
+            folders.add(place)
+            continue
+        lines = read_text(place).replace("\\", "/").splitlines()
+        for name in {parts_of(line.strip())[0] for line in lines if line.strip()}:
+            if folder := _locate(name, "", place.parent):
+                folders.add(folder)
+    names = {relative(Path(os.path.normpath(folder)), root) for folder in folders}
+    names = {name for name in names if name.startswith("..")}
+    names |= {re.sub(r"(.*)\bimages\b", r"\1labels", name) for name in names}
+    return [f"{n}/{file}" for n in sorted(names) if (root / n).is_dir() for file in walk(root / n)]
 
 
 def list_files(tree: Tree) -> Places:

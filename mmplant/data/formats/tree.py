@@ -104,8 +104,7 @@ class Tree:
             (split_of(p) == split, parse_folder(parts_of(p)[0])[1] == place, f"/{p}".endswith(name))
             for p in found
         ]
-        best = max(scores)
-        return [photo for photo, score in zip(found, scores, strict=True) if score == best]
+        return _nearest(_best(found, scores), folder)
 
     def sidecars(
         self, files: Iterable[str], read: Callable[[str], Entry | None]
@@ -154,7 +153,7 @@ class Tree:
         found = self._places.get((parse_folder(folder), plain(stem).casefold()), [])
         if len(found) > 1:
             found = [photo for photo in found if parts_of(photo)[1] == stem] or found
-            found = [photo for photo in found if parts_of(photo)[0] == folder] or found
+            found = _nearest(found, folder)
         return found
 
     def _namesakes(self, file: str) -> list[str]:
@@ -206,6 +205,17 @@ class Tree:
             for start in range(len(parts)):
                 index["/".join(parts[start:])].append(photo)
         return dict(index)
+
+
+def _best(photos: list[str], scores: list) -> list[str]:
+    best = max(scores)
+    return [photo for photo, score in zip(photos, scores, strict=True) if score == best]
+
+
+def _nearest(photos: list[str], folder: str) -> list[str]:
+    """Those in `folder`, or else those that share the most parent folders with it."""
+    folders = [parts_of(photo)[0] for photo in photos]
+    return _best(photos, [(f == folder, len(posixpath.commonpath([f, folder]))) for f in folders])
 
 
 def split_of(path: str) -> str | None:

@@ -43,7 +43,7 @@ def parse_row(text: str, names: dict[int, str], line: int) -> Box | None:
     except ValueError:
         words = text.partition("#")[0].replace(";", " ").replace('"', " ").split()
         words = words if len(words) > 1 else "".join(words).split(",")
-        values = [number(word.strip(",")) for word in words if word.strip(",")]
+        values = [number(word.strip(","), thousands="") for word in words if word.strip(",")]
     if not values:
         return None
     label, *points = values
