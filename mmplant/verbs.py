@@ -93,7 +93,7 @@ def test(
     class_map: ClassMap | PathLike | None = None,
     unlabelled: str = "skip",
     robustness: bool = False,
-    tile: bool = False,
+    tile: bool | int = False,
     device: str | None = None,
     runtime: str | None = None,
     report: bool = True,
@@ -114,7 +114,7 @@ def test(
             Also a YAML or CSV file of these, or "tomato-village-to-plantdoc".
         unlabelled: "skip" photos with no label file, or score them as "background".
         robustness: Also score the photos under graded blur, exposure, shadow and compression.
-        tile: Search large photos tile by tile.
+        tile: Search large photos tile by tile; a number is the side of a tile in pixels.
         device: "cpu", "cuda" or "cuda:N"; by default a GPU if there is one.
         runtime: As for `mmplant.load`.
         report: Write report.html and its figures.

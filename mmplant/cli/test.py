@@ -3,12 +3,13 @@ import os
 from typing import Any
 
 from mmplant.cli import common
+from mmplant.cli.predict import add_runtime, add_tile, tile_of
 
 
 def add_parser(subparsers: Any) -> None:
     parser = subparsers.add_parser("test", help="score a model on labelled photos")
     parser.add_argument("model", help=common.MODEL_HELP)
-    parser.add_argument("--runtime", help="as for `mmplant predict`")
+    add_runtime(parser)
     _add_options(parser)
 
 
@@ -35,7 +36,7 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
     )
     add("--unlabelled", choices=["skip", "background"], help="photos with no label file")
     add("--robustness", action="store_true", help="also score blurred, badly lit and JPEG copies")
-    add("--tile", action="store_true", help="search large photos tile by tile")
+    add_tile(parser)
     add("--no-report", dest="report", action="store_false", help="write no report.html")
     common.add_device(parser)
     parser.set_defaults(run=run)
@@ -47,7 +48,7 @@ def run(args: argparse.Namespace) -> None:
     options = common.given(
         args,
         *("split", "out", "conf", "max_det", "class_map", "unlabelled"),
-        *("robustness", "tile", "report", "device"),
+        *("robustness", "report", "device"),
     )
     if "config" in args:
         options.update(
@@ -55,7 +56,7 @@ def run(args: argparse.Namespace) -> None:
         )
     else:
         options.update(runtime=args.runtime)
-    metrics = test(args.model, args.data, **options)
+    metrics = test(args.model, args.data, tile=tile_of(args), **options)
     if os.environ.get("RANK", "0") == "0":
         common.print_metrics(metrics)
         if "robustness" in metrics:

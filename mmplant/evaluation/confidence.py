@@ -35,3 +35,13 @@ def principal_plane(features: np.ndarray, points: np.ndarray) -> tuple[np.ndarra
     missing = (0, max(2 - len(axes), 0))  # of a set with one photo
     shares = np.pad(spread**2, missing)[:2] / max((spread**2).sum(), 1e-12)
     return (points - mean) @ np.pad(axes[:2], (missing, (0, 0))).T, shares
+
+
+def even_sample(labels: np.ndarray, most: int) -> np.ndarray:
+    """Up to `most` places in (N,) `labels`, drawn from each class in turn."""
+    order = np.random.default_rng(0).permutation(len(labels))
+    turns = np.empty(len(labels), int)
+    for label in np.unique(labels):
+        members = labels[order] == label
+        turns[members] = np.arange(members.sum())
+    return np.sort(order[np.argsort(turns, kind="stable")[:most]])

@@ -1,8 +1,7 @@
 """Scores a model on labelled photos. `mmplant.test` adds the report."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -52,24 +51,23 @@ class Scorer:
     predictor: Predictor
     conf: float = DEFAULT_CONF
     max_det: int = Limits.max_det
-    tile: bool = False
+    tile: bool | int = False
+    device: str | None = None
     ranks: Ranks = Ranks()  # noqa: RUF009
 
     def score(self, dataset: Dataset) -> "Scored":
         photos = sorted(dataset.photos(), key=lambda photo: str(photo.path))
-        with _head_inputs(self.predictor) as rows:
-            predictions = self._predict(photos, lambda photo: photo.path, "scoring")
-        rows = self.ranks.join(rows)
+        predictions = self._predict(photos, None, "scoring")
         about = dict(split="+".join(dataset.splits), photos=len(photos), leaking=dataset.leaking)
         metrics = about | score(dataset, photos, predictions, self.conf, self.max_det)
-        features = np.array(rows) if len(rows) == len(photos) else None
-        return Scored(self, dataset, photos, predictions, metrics, features)
+        return Scored(self, dataset, photos, predictions, metrics)
 
     def _predict(
-        self, photos: list[Photo], source: Callable[[Photo], Any], task: str
+        self, photos: list[Photo], change: Callable[[Photo], np.ndarray] | None, task: str
     ) -> list[Prediction]:
         mine = self.ranks.share(photos)
-        stream = self.predictor.stream(map(source, mine), Limits.conf, self.max_det, self.tile)
+        sources: Iterable = map(change, mine) if change else [photo.path for photo in mine]
+        stream = self.predictor.stream(sources, Limits.conf, self.max_det, self.tile)
         bar = tqdm(stream, task, len(mine), leave=False, disable=None, unit="photo")
         return self.ranks.join(list(bar))
 
@@ -93,7 +91,6 @@ class Scored:
     """All that a report needs.
 
     Attributes:
-        features: A classifier's (N, D) features, where its runtime shows them.
         folder: Where the results were written; None on all but the first rank.
     """
 
@@ -102,34 +99,11 @@ class Scored:
     photos: list[Photo]
     predictions: list[Prediction]
     metrics: dict[str, Any]
-    features: np.ndarray | None = None
     folder: Path | None = None
 
     @property
     def found(self) -> list[Detections]:
         return [p.found for p in self.predictions if p.found is not None]
-
-
-def head_of(predictor: Predictor) -> Any:
-    """A classifier's head, or None unless it runs in torch."""
-    return getattr(getattr(predictor.runtime, "model", None), "head", None)
-
-
-@contextmanager
-def _head_inputs(predictor: Predictor) -> Iterator[list[np.ndarray]]:
-    """Collects each photo's features while it is predicted, which saves a second pass."""
-    rows: list[np.ndarray] = []
-
-    def collect(_: Any, inputs: tuple) -> None:
-        if getattr(features := inputs[0][-1], "ndim", 0) == 2:
-            rows.extend(features.float().cpu().numpy())
-
-    head = head_of(predictor) if predictor.card.task == "classification" else None
-    if head is None:
-        yield rows
-    else:
-        with head.register_forward_pre_hook(collect):
-            yield rows
 
 
 def _at_full_size(prediction: Prediction, photo: Photo) -> Prediction:
@@ -169,7 +143,7 @@ def evaluate(
     class_map: ClassMap | PathLike | None = None,
     unlabelled: str = "skip",
     robustness: bool = False,
-    tile: bool = False,
+    tile: bool | int = False,
     device: str | None = None,
     runtime: str | None = None,
     predictor: Predictor | None = None,
@@ -205,7 +179,7 @@ def evaluate(
     for line in (*dataset.problems, *dataset.notes):
         logger.info(line)
 
-    scorer = Scorer(predictor, conf, max_det, tile, ranks)
+    scorer = Scorer(predictor, conf, max_det, tile, device, ranks)
     scored = scorer.score(dataset)
     scored.metrics["notes"] = dataset.notes
     if robustness:

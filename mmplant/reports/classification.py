@@ -5,15 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from mmplant.data.dataset import Dataset
+from mmplant.data.dataset import Dataset, counted
 from mmplant.data.files import relative
+from mmplant.engine.runs import BEST
+from mmplant.errors import InputError
 from mmplant.evaluation.bootstrap import CLASSIFICATION, classification_samples
-from mmplant.evaluation.confidence import calibration
-from mmplant.inference.scoring import Scored, head_of
+from mmplant.evaluation.confidence import calibration, even_sample
+from mmplant.inference.scoring import Scored
 from mmplant.reports import charts, gallery
 from mmplant.reports.page import Page
 
-_MOST_POINTS = 1500  # the time to find the principal components grows with their square
+_MOST_POINTS = 300  # each costs one more pass through the network
 
 
 class ClassificationReport:
@@ -21,7 +23,7 @@ class ClassificationReport:
     rule = "All but accuracy take one class against the rest, and are means over the classes."
 
     def __init__(self, page: Page, scored: Scored, model: Path, run: Dataset | None) -> None:
-        self.page, self.scored = page, scored
+        self.page, self.scored, self.model = page, scored, model
         self.photos, self.classes = scored.photos, scored.dataset.classes
         self.labels = np.concatenate([photo.labels for photo in self.photos])
         self.probabilities = np.array([p.probabilities for p in scored.predictions])
@@ -57,23 +59,31 @@ class ClassificationReport:
         return {"confusion_matrix": counts, "calibration_error": bins.error}
 
     def _features(self) -> None:
-        features, prototypes = self.scored.features, None
-        if features is None:
-            logs = np.log(self.probabilities.clip(1e-12))
-            features = logs - logs.mean(1, keepdims=True)
-            what = "log-probabilities, since this model's runtime does not show its features"
+        shown = even_sample(self.labels, _MOST_POINTS)
+        if network := self._network():
+            features = network.features([self.photos[index].path for index in shown])
+            prototypes, what = network.prototypes, f"{features.shape[1]:,} features"
         else:
-            what = f"{features.shape[1]:,} features"
-            if hasattr(head := head_of(self.scored.scorer.predictor), "prototypes"):
-                prototypes = head.prototypes.float().cpu().numpy()
-        shown = np.random.default_rng(0).permutation(len(features))[:_MOST_POINTS]
+            logs = np.log(self.probabilities[shown].clip(1e-12))
+            features, prototypes = logs - logs.mean(1, keepdims=True), None
+            what = "log-probabilities (this model's file does not give its features)"
         self.page.section("Features")
         self.page.figure(
             "features",
-            charts.feature_map(features[shown], self.labels[shown], self.classes, prototypes),
-            f"The first two principal components of the photos' {what}, by labelled class. "
-            "The axes give each one's share of the variance.",
+            charts.feature_map(features, self.labels[shown], self.classes, prototypes),
+            f"The first two principal components of the {what} of {counted(len(shown), 'photo')}, "
+            "by labelled class. The axes give each one's share of the variance.",
         )
+
+    def _network(self) -> Any:
+        if not ((self.model / BEST).exists() or self.model.suffix == ".pth"):
+            return None  # an export, whose test must not need torch
+        from mmplant.explain.network import Network
+
+        try:
+            return Network(self.model, self.scored.scorer.device)
+        except InputError:  # a checkpoint that only its config describes
+            return None
 
     def _gallery(self) -> None:
         # By how far the prediction is ahead of the label; a tie that was lost still counts.

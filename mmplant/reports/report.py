@@ -10,6 +10,7 @@ import numpy as np
 from mmplant.data.dataset import Dataset, counted
 from mmplant.data.read import dataset_root
 from mmplant.data.split_file import parse_split
+from mmplant.data.splits import DataOptions
 from mmplant.engine.runs import BEST, MARKER, METRICS, SPLIT, Run, new_folder, write_json
 from mmplant.evaluation.bootstrap import RESAMPLES, interval, resample
 from mmplant.evaluation.detection import DEFAULT_CONF
@@ -36,7 +37,7 @@ def report_run(run: Run, data: PathLike | None = None, device: str | None = None
     if not ((run.folder / SPLIT).exists() and (run.folder / BEST).exists()):
         return report_metrics(folder, run.name, stored, run.folder)
     dataset = parse_split(run.folder / SPLIT, dataset_root(Path(data)) if data else None)
-    scorer = Scorer(load(run, device, "torch"), stored.get("conf", DEFAULT_CONF))
+    scorer = Scorer(load(run, device, "torch"), stored.get("conf", DEFAULT_CONF), device=device)
     scored = scorer.score(replace(dataset, splits={"val": dataset.splits["val"]}))
     name = next(key for key in ("mAP50_95", "accuracy") if key in scored.metrics)
     if abs(stored.get(name, scored.metrics[name]) - scored.metrics[name]) > 0.0005:
@@ -84,9 +85,10 @@ def report_test(scored: Scored, model: Path, folder: Path) -> Path:
         history.add_section(page, home)
     page.section("By class")
     rows = metrics["per_class"]
+    columns = [name for name in body.headline if name != "accuracy"]
     page.table(
-        ["Class", "Instances", *map(metric_name, body.headline)],
-        ([name, row["instances"], *map(row.get, body.headline)] for name, row in rows.items()),
+        ["Class", "Instances", *map(metric_name, columns)],
+        ([name, row["instances"], *map(row.get, columns)] for name, row in rows.items()),
     )
     numbers |= body.add_sections()
     if "robustness" in metrics:
@@ -133,8 +135,9 @@ def _facts(scored: Scored, model: Path, run: Dataset | None) -> dict[str, object
         sizes = ", ".join(f"{len(photos):,} {name}" for name, photos in run.splits.items())
         facts["Trained on"] = f"the train split of {run.root}"
         facts["Photos of that set"] = sizes
-        if options := {key: x for key, x in run.options.items() if x not in (None, False, {})}:
-            facts["Split options"] = ", ".join(f"{key}: {x}" for key, x in options.items())
+        usual = vars(DataOptions())
+        if options := {key: x for key, x in run.options.items() if x and x != usual.get(key)}:
+            facts["Data options"] = ", ".join(f"{key}: {x}" for key, x in options.items())
     facts["Scored on"] = f"the {scored.metrics['split']} split of {dataset.root}"
     return facts
 
