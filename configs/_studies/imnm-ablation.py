@@ -1,0 +1,5 @@
+_base_ = "imnm-comparison.py"
+
+title = "IMNM's ablation"
+variants = ["imnm-dcn", "imnm-ppn", "imnm-resnet", "imnm-resnet-ppn", "imnm"]
+baseline = "imnm-resnet"
