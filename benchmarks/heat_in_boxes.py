@@ -23,6 +23,11 @@ def inside_boxes(photo: Photo, shape: tuple[int, ...]) -> np.ndarray:
     return ((left <= x) & (x <= right) & (top <= y) & (y <= bottom)).any(2)
 
 
+def summarise(values: np.ndarray) -> list:
+    """Whole-leaf boxes swell a random map's mean, so the median ratio is given too."""
+    return [*values.mean(0), f"{np.median(values[:, 0] / values[:, 2].clip(1e-6)):.1f}x"]
+
+
 def measure(run: Path, splits: list[str], layers: list[str]) -> list[list]:
     explainer, dataset = Explainer(run), load_split(run / SPLIT)
     photos = [photo for name in splits for photo in dataset.splits[name] if len(photo.labels)]
@@ -36,7 +41,7 @@ def measure(run: Path, splits: list[str], layers: list[str]) -> list[list]:
                 share = heat[inside].sum() / heat.sum()
                 rows[layer, method].append([share, inside.flat[heat.argmax()], inside.mean()])
     return [
-        [run.name, *key, f"{len(values)} of {len(photos)}", *np.mean(values, 0)]
+        [run.name, *key, f"{len(values)} of {len(photos)}", *summarise(np.array(values))]
         for key, values in rows.items()
     ]
 
@@ -49,4 +54,5 @@ if __name__ == "__main__":
     args = parser.parse_args()
     table = [row for run in args.runs for row in measure(run, args.split, args.layer)]
     header = ["run", "layer", "method", "photos", "heat inside", "peak inside", "random map"]
+    header.append("median gain")
     print(tabulate(table, header, "github", floatfmt=".1%"))

@@ -19,7 +19,7 @@ def add_parser(subparsers: Any) -> None:
         help="default: layercam for a detector, gradcam for a classifier",
         **several,
     )
-    add("--layer", help="default: a detector's neck, a classifier's last map", **several)
+    add("--layer", help="a * joins layers, as in 'backbone.stages.*'", **several)
     add("--list-layers", action="store_true", help="print the names that --layer takes")
     add("--compare", metavar="MODEL", help="more models, drawn beside the first", **several)
     add("--class", dest="label", metavar="NAME", help="explain this class, or only its boxes")
@@ -36,7 +36,7 @@ def run(args: argparse.Namespace) -> None:
     from tabulate import tabulate
 
     from mmplant.explain.folder import explain_to_folder
-    from mmplant.explain.heat import Explainer
+    from mmplant.explain.heat import METHODS, Explainer
     from mmplant.explain.targets import Choice
 
     explainers = [Explainer(model, args.device) for model in (args.model, *args.compare)]
@@ -47,7 +47,8 @@ def run(args: argparse.Namespace) -> None:
                 for name, shapes in explainer.layers.items()
             ]
             print(tabulate(rows, [f"layer of {explainer.card.name}", "maps"]))
-            print(f"The default is {explainer.default_layer}.")
+            for method in METHODS:
+                print(f"The default for {method} is {explainer.default_layer(method)}")
         return
     choice = Choice(**common.given(args, "label", "box", "conf"))
     for error in explain_to_folder(

@@ -1,10 +1,12 @@
 """Grad-CAM and LayerCAM, by TorchCAM, for any layer of a detector or a classifier."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from difflib import get_close_matches
+from fnmatch import fnmatchcase
 from functools import cached_property, partial
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,6 +23,12 @@ from mmplant.ops.nms import Detections
 
 METHODS = {"gradcam": GradCAM, "layercam": LayerCAM}
 _DEFAULT_METHOD = {"detection": "layercam", "classification": "gradcam"}
+# The first that a detector has. Grad-CAM gives a channel one weight everywhere, which holds only
+# just before the class scores: in a YOLO's head, or in RetinaNet's.
+_DETECTOR_LAYERS = {
+    "gradcam": ("bbox_head.cls.*.1", "bbox_head.cls_convs.3", "neck", "backbone"),
+    "layercam": ("neck", "backbone"),
+}
 
 
 class HeatMap(NamedTuple):
@@ -43,13 +51,20 @@ def _is_map(x: Any) -> bool:
     return isinstance(x, Tensor) and x.ndim == 4 and len(x) == 1 and min(x.shape[2:]) > 1
 
 
+def _matching(layer: str, names: Iterable[str]) -> list[str]:
+    """In `layer`, a * stands for any one part of a dotted name."""
+    depth = layer.count(".")
+    return [name for name in names if name.count(".") == depth and fnmatchcase(name, layer)]
+
+
 @contextmanager
-def _tapped(model: nn.Module, names: Sequence[str]) -> Iterator[dict[str, list[Tensor]]]:
+def _tapped(model: nn.Module, layers: Sequence[str]) -> Iterator[dict[str, list[Tensor]]]:
     """The maps that each layer gives, in the order that the layers finish.
 
     A neck gives one map a level, and a head that the levels share runs once for each.
     """
     maps: dict[str, list[Tensor]] = {}
+    modules = dict(model.named_modules())
 
     def keep(name: str, x: Any) -> Any:
         if not _is_map(x):
@@ -63,8 +78,9 @@ def _tapped(model: nn.Module, names: Sequence[str]) -> Iterator[dict[str, list[T
         return keep(name, output)
 
     with ExitStack() as hooks:
-        for name in dict.fromkeys(names):
-            hooks.enter_context(model.get_submodule(name).register_forward_hook(partial(tap, name)))
+        for layer in dict.fromkeys(layers):
+            for name in [layer] if layer in modules else _matching(layer, modules):
+                hooks.enter_context(modules[name].register_forward_hook(partial(tap, layer)))
         yield maps
 
 
@@ -98,11 +114,10 @@ class Explainer:
             forward(self.network, inputs, (side, side), Choice())
         return {name: [tuple(x.shape[1:]) for x in found] for name, found in maps.items()}
 
-    @cached_property
-    def default_layer(self) -> str:
-        """What a detector's head reads, or a classifier's last map."""
+    def default_layer(self, method: str) -> str:
         if self.card.task == "detection":
-            return "backbone" if getattr(self.network.model, "neck", None) is None else "neck"
+            names = dict(self.network.model.named_modules())
+            return next(layer for layer in _DETECTOR_LAYERS[method] if _matching(layer, names))
         if not self.layers:
             raise InputError(f"{self.card.name} has no feature maps to draw heat on.")
         return list(self.layers)[-1]
@@ -111,7 +126,7 @@ class Explainer:
         choice.class_in(self.card)
         if unknown := [method for method in methods if method not in METHODS]:
             raise InputError(f"--method {unknown[0]} is unknown. Use {' or '.join(METHODS)}.")
-        if unknown := [layer for layer in layers if layer not in self.layers]:
+        if unknown := [layer for layer in layers if not _matching(layer, self.layers)]:
             close = get_close_matches(unknown[0], self.layers, 3, 0)
             raise InputError(
                 f"{self.card.name} has no layer {unknown[0]} with a feature map. The nearest names "
@@ -127,22 +142,22 @@ class Explainer:
     ) -> list[HeatMap]:
         """One heat map for each layer and method."""
         self.check(layers, methods, choice)
-        layers, model = layers or [self.default_layer], self.network.model
+        model, methods = self.network.model, methods or [_DEFAULT_METHOD[self.card.task]]
+        pairs = list(product(layers, methods)) or [(self.default_layer(x), x) for x in methods]
         scaled = self.card.sizing.read(Path(photo))[0]
         size, frames = (scaled.shape[1], scaled.shape[0]), []
         # Some detectors pad their input further, and their maps span that.
         watch = model.backbone.register_forward_pre_hook(lambda _, x: frames.append(x[0].shape[2:]))
-        with torch.enable_grad(), watch, _tapped(model, layers) as maps:
+        with torch.enable_grad(), watch, _tapped(model, [x for x, _ in pairs]) as maps:
             inputs = self.network.inputs([scaled]).requires_grad_()
             score, text, found = forward(self.network, inputs, size, choice)
             results = []
-            for layer in layers:
-                for method in methods or [_DEFAULT_METHOD[self.card.task]]:
-                    heat = np.zeros(size[::-1], np.float32)
-                    if score is not None and layer in maps:
-                        for cam in _activation_maps(method, maps[layer], score):
-                            heat += self._on_photo(cam, max(frames[0]), size)
-                    results.append(HeatMap(heat / (heat.max() or 1), layer, method, text, found))
+            for layer, method in pairs:
+                heat = np.zeros(size[::-1], np.float32)
+                if score is not None and layer in maps:
+                    for cam in _activation_maps(method, maps[layer], score):
+                        heat += self._on_photo(cam, max(frames[0]), size)
+                results.append(HeatMap(heat / (heat.max() or 1), layer, method, text, found))
         return results
 
     def _on_photo(self, cam: np.ndarray, frame: int, size: tuple[int, int]) -> np.ndarray:
