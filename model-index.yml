@@ -1,5 +1,14 @@
 Import:
-  - configs/yolo11/metafile.yml
-  - configs/pld_yolo/metafile.yml
-  - configs/tdd_yolo/metafile.yml
+  - configs/classifier_baselines/metafile.yml
+  - configs/imnm/metafile.yml
   - configs/mmdet_baselines/metafile.yml
+  - configs/pld_yolo/metafile.yml
+  - configs/rtdetr/metafile.yml
+  - configs/tdd_yolo/metafile.yml
+  - configs/yolo11/metafile.yml
+  - configs/yolov10/metafile.yml
+  - configs/yolov12/metafile.yml
+  - configs/yolov5/metafile.yml
+  - configs/yolov6/metafile.yml
+  - configs/yolov8/metafile.yml
+  - configs/yolov9/metafile.yml

@@ -35,12 +35,18 @@ requirements = re.findall(r"^\w.*", (ROOT / "requirements.txt").read_text(), re.
 if os.environ.get("MMPLANT_KEEP_MMCV"):  # mmcv-lite would overwrite a compiled mmcv's files
     requirements = [line for line in requirements if not line.startswith("mmcv-lite")]
 
-extras = {"heic": ["pillow-heif"]}
+extras = {
+    "heic": ["pillow-heif"],
+    "int8": ["nncf", "onnxruntime"],
+    "onnx": ["onnxruntime"],
+    "rtdetr": ["transformers>=5,<6"],
+    "serve": ["python-multipart", "starlette>=1.6", "uvicorn"],
+}
 extras["all"] = sorted({package for packages in extras.values() for package in packages})
 extras["dev"] = [
     *extras["all"],
     *("hypothesis", "mypy", "pytest", "ruff", "scikit-learn", "ultralytics>=8.4,<8.5"),
-    *("types-PyYAML", "types-requests", "types-tabulate"),
+    *("httpx", "playwright", "types-PyYAML", "types-requests", "types-tabulate"),
 ]
 
 setup(
@@ -54,6 +60,7 @@ setup(
     packages=find_packages(include=["mmplant", "mmplant.*"]),
     # Makes an editable install a plain path entry, which wins over the folder that holds .mim.
     package_dir={"": "."},
+    package_data={"mmplant.reports": ["*.html"], "mmplant.server": ["page/*"]},
     install_requires=requirements,
     extras_require=extras,
     entry_points={"console_scripts": ["mmplant = mmplant.cli:main"]},

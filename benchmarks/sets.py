@@ -33,11 +33,11 @@ def collage(
 
 def write_set(source: Path, kind: str, folder: Path, limit: int | None = None) -> Path:
     """`kind` is `plain`, `12mp` or `dense`. `limit` caps the training photos."""
-    dataset = prepare_split(source, DataOptions(keep_split=True))
+    dataset = prepare_split(source, DataOptions())
 
     def write(split: str, number: int) -> None:
         photos = dataset.splits[split]
-        photo, image = photos[number], folder / split / f"images/{number}.jpg"
+        photo, image = photos[number], folder / split / f"images/{split}-{number}.jpg"
         if kind == "plain":
             image.write_bytes(photo.path.read_bytes())
             boxes, labels = photo.boxes / ([photo.width, photo.height] * 2), photo.labels
@@ -48,7 +48,7 @@ def write_set(source: Path, kind: str, folder: Path, limit: int | None = None) -
             cv2.imwrite(str(image), pixels, [cv2.IMWRITE_JPEG_QUALITY, 90])
         centres, sides = (boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 2:] - boxes[:, :2]
         table = np.column_stack([labels, centres, sides])
-        np.savetxt(folder / split / f"labels/{number}.txt", table, "%d %.6f %.6f %.6f %.6f")
+        np.savetxt(folder / split / f"labels/{split}-{number}.txt", table, "%d %.6f %.6f %.6f %.6f")
 
     with ThreadPoolExecutor() as pool:
         for split, photos in dataset.splits.items():

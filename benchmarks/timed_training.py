@@ -44,7 +44,7 @@ def train_mmplant(
             mark("validated")
 
     settings = {"custom_hooks": [dict(type="mmplant.Stopwatch")], **options.pop("cfg_options", {})}
-    if "yolo" in model:
+    if "yolo" in model and not model.endswith("-cls"):
         settings["train_dataloader.dataset.pipeline.0.until"] = 1.0  # mosaic in every epoch
     sizes = dict(img_size=size, epochs=epochs, batch_size=batch)
     train(model, data, keep_split=True, cfg_options=settings, **sizes, **options)

@@ -3,7 +3,7 @@
 import argparse
 from typing import Any
 
-MODEL_HELP = "a run folder (its best checkpoint) or a checkpoint"
+MODEL_HELP = "a run folder (its best checkpoint), a checkpoint or an export"
 
 
 def add_device(parser: argparse.ArgumentParser) -> None:

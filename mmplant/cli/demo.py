@@ -4,6 +4,8 @@ from typing import Any
 
 from mmplant.cli import common
 
+EPOCHS = 12
+
 
 def add_parser(subparsers: Any) -> None:
     parser = subparsers.add_parser("demo", help="train, score and predict on synthetic leaves")
@@ -23,7 +25,12 @@ def run(args: argparse.Namespace) -> None:
     print("Drawing synthetic leaves. Scores on them say nothing about real photos.", flush=True)
     data = synthetic.write_leaves(folder / "synthetic-leaves")
     train(
-        "tdd-yolo-n", data, work_dir=folder, epochs=15, img_size=synthetic.SIZE, device=args.device
+        "tdd-yolo-n",
+        data,
+        work_dir=folder,
+        epochs=EPOCHS,
+        img_size=synthetic.SIZE,
+        device=args.device,
     )
     common.print_metrics(test(folder, data, device=args.device))
     out = folder / "predictions"

@@ -31,6 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action=argparse.BooleanOptionalAction,
         help="mixed precision (default: where it is faster)",
     )
+    add("--no-report", dest="report", action="store_false", help="write no report.html")
     add_data_arguments(parser)
     common.add_device(parser)
     common.add_openmmlab_arguments(parser)
@@ -41,7 +42,7 @@ def run(args: argparse.Namespace) -> None:
     options = common.given(
         args,
         *("work_dir", "epochs", "img_size", "batch_size", "weights", "patience", "seed"),
-        *("resume", "amp", "device", "launcher"),
+        *("resume", "amp", "device", "launcher", "report"),
     )
     options |= data_overrides(args)
     from mmplant.engine.runs import METRICS

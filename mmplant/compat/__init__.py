@@ -1,7 +1,8 @@
 """Mends for the OpenMMLab stack, each applied when the faulty module is first imported."""
 
 import sys
-from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.machinery import ModuleSpec
+from importlib.util import spec_from_file_location
 from pathlib import Path
 from types import ModuleType
 
@@ -15,8 +16,7 @@ class _OperatorFinder:
     def find_spec(name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         if name != "mmcv._ext":
             return None
-        source = str(Path(__file__).with_name("mmcv_ext.py"))
-        return ModuleSpec(name, SourceFileLoader(name, source), origin=source)
+        return spec_from_file_location(name, Path(__file__).with_name("mmcv_ext.py"))
 
 
 def _switch_off_multimodal(dependency: ModuleType) -> None:

@@ -2,6 +2,7 @@
 
 import pickle
 from collections.abc import Callable, Mapping
+from functools import cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -115,6 +116,7 @@ def mend(runner: ModuleType) -> None:
     from mmengine.runner import checkpoint
 
     vars(runner)["save_checkpoint"] = _plain_saver(runner.save_checkpoint)
+    vars(runner)["get_git_hash"] = cache(runner.get_git_hash)  # it starts git for every checkpoint
     MessageHub.load_state_dict = _history_restorer(MessageHub.load_state_dict)
     checkpoint.load_url = _download
     checkpoint.CheckpointLoader.register_scheme("", read_checkpoint, force=True)

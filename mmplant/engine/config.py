@@ -61,9 +61,12 @@ def adopt(cfg: Config) -> None:
         std=theirs.get("std"),
         bgr_to_rgb=theirs.get("bgr_to_rgb", theirs.get("to_rgb", False)),
     )
+    if task_of(cfg) == "classification":
+        cfg.model.pop("train_cfg", None)  # its batch augmentations
+    else:
+        set_detection_limits(cfg.model, conf=0.001, max_det=300)
     # These switch transforms of the pipeline that was just replaced.
     cfg.custom_hooks = [hook for hook in cfg.get("custom_hooks") or [] if "Switch" not in hook.type]
-    set_detection_limits(cfg.model, conf=0.001, max_det=300)
 
 
 def set_detection_limits(model: dict, conf: float, max_det: int) -> None:

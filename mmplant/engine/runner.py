@@ -17,6 +17,7 @@ from mmplant.engine.card import ModelCard
 from mmplant.engine.config import DATASET, needed_scope, task_of
 from mmplant.engine.runs import SPLIT
 from mmplant.engine.weights import fill
+from mmplant.errors import InputError
 
 logger = logging.getLogger("mmplant")
 
@@ -66,6 +67,14 @@ class Runner(mmengine.runner.Runner):
             # The log file gets everything; the console belongs to the progress bar.
             built.handlers[0].setLevel(max(logging.WARNING, built.handlers[0].level))
         return built
+
+    def build_model(self, model: Any) -> nn.Module:
+        try:
+            return super().build_model(model)
+        except (KeyError, TypeError) as error:
+            raise InputError(
+                f"The model of {self.cfg.filename} cannot be built: {error}"
+            ) from error
 
     def _log_env(self, env_cfg: dict) -> None:
         # MMEngine's own report starts compilers and imports torchvision, which takes seconds.

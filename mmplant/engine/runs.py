@@ -90,6 +90,8 @@ class Run:
                 f"Another run is training in {self.folder}. Name a new --work-dir."
             ) from None
         with lock:
+            for partial in self.folder.glob(".*.partial"):  # left by a run that was killed
+                partial.unlink()
             yield
 
     def start(self, name: str, resume: bool) -> None:

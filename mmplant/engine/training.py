@@ -63,8 +63,8 @@ def train(
             )
         cfg, name = _resumed_config(run, data, cfg_options, options), run.name
     else:
-        _apply_options(cfg, data, **options)
-        _check(cfg)
+        apply_options(cfg, data, **options)
+        check_config(cfg)
 
     if start_device(device, launcher, cfg.get("env_cfg", {}).get("dist_cfg")).type == "cpu":
         keep_freed_memory()
@@ -80,7 +80,7 @@ def train(
     return run
 
 
-def _apply_options(
+def apply_options(
     cfg: Config,
     data: PathLike | None,
     epochs: int | None = None,
@@ -128,7 +128,7 @@ def _apply_options(
         configs.set_amp(cfg, amp)
 
 
-def _check(cfg: Config) -> None:
+def check_config(cfg: Config) -> None:
     if configs.uses_our_data(cfg):
         if not cfg.data.get("root"):
             raise InputError("There is nothing to train on. Give a dataset with --data.")
@@ -147,7 +147,7 @@ def _resumed_config(
 ) -> Config:
     """The run's own config. Only the dataset's place and the patience may differ."""
     stored = configs.load_config(run.folder / CONFIG)
-    _apply_options(stored, data, patience=options.get("patience"))
+    apply_options(stored, data, patience=options.get("patience"))
     # One at a time, to name the one that differs.
     for option, value in {**options, "cfg_options": cfg_options}.items():
         asked = copy.deepcopy(stored)
@@ -155,7 +155,7 @@ def _resumed_config(
             given = {k: v for k, v in (value or {}).items() if k not in ("resume", "work_dir")}
             asked.merge_from_dict(given)
         else:
-            _apply_options(asked, None, **{option: value})
+            apply_options(asked, None, **{option: value})
         if asked.to_dict() != stored.to_dict():
             raise InputError(
                 f"--resume goes on with the settings in {run.folder / CONFIG}, but "
@@ -215,3 +215,6 @@ def _on_first_rank(work: Callable[[], T]) -> T:
     if isinstance(outcome[0], InputError):
         raise outcome[0]
     return outcome[0]
+
+
+_apply_options, _check = apply_options, check_config

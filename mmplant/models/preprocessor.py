@@ -5,6 +5,7 @@ import torch
 from mmengine.model import ImgDataPreprocessor
 from torch import Tensor
 
+from mmplant.errors import InputError
 from mmplant.models.samples import PackedSamples
 from mmplant.registry import MODELS
 
@@ -15,6 +16,12 @@ class PhotoPreprocessor(ImgDataPreprocessor):
 
     Takes `ImgDataPreprocessor`'s arguments, and batches from OpenMMLab's own datasets too.
     """
+
+    def __init__(self, batch_augments: Any = None, **kwargs: Any) -> None:
+        # MMPretrain's classifiers always pass `batch_augments`.
+        if batch_augments:
+            raise InputError("mmplant.PhotoPreprocessor has no batch_augments. Remove them.")
+        super().__init__(**kwargs)
 
     def normalise(self, pixels: Tensor) -> Tensor:
         """(B, 3, H, W) uint8 BGR to the network's input."""

@@ -39,9 +39,13 @@ class Sizing:
         step = STRIDE if self.mode == "pad" else 1
         return -(-scaled_width // step) * step, -(-scaled_height // step) * step
 
+    def decode(self, source: Path | bytes) -> tuple[np.ndarray, tuple[int, int]]:
+        """BGR pixels that are at least large enough, and the size of the upright photo."""
+        return read_photo(source, self.img_size, longest=self.mode == "pad")
+
     def read(self, source: Path | bytes) -> tuple[np.ndarray, tuple[int, int]]:
         """The scaled BGR pixels, and the size of the upright photo."""
-        pixels, size = read_photo(source, self.img_size, longest=self.mode == "pad")
+        pixels, size = self.decode(source)
         return self.scale(pixels, size), size
 
     def scale(self, pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
