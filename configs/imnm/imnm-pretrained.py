@@ -8,6 +8,7 @@ model = dict(
         name="mobilenetv3_large_100.ra_in1k",
         pretrained=True,
         features_only=True,
+        cpu_float32=True,
     ),
     neck=dict(type="mmplant.DynamicNeck", in_channels=960),
     head=dict(type="mmplant.PrototypeHead", num_classes=5, in_channels=960),

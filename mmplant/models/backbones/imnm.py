@@ -10,7 +10,7 @@ from mmplant.registry import MODELS
 
 def conv_relu(in_channels: int, out_channels: int, kernel: int, stride: int = 1) -> ConvNorm:
     layer = ConvNorm(in_channels, out_channels, kernel, stride)
-    layer.act = nn.ReLU(inplace=True)
+    layer.add_module("act", nn.ReLU(inplace=True))
     return layer
 
 

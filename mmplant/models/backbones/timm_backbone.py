@@ -1,5 +1,7 @@
 import logging
+from contextlib import nullcontext
 
+import torch
 from torch import Tensor, nn
 
 from mmplant.errors import InputError
@@ -20,10 +22,16 @@ class TimmBackbone(nn.Module):
         pretrained: Fetches those weights from Hugging Face.
         features_only: Ends at the last stage, for models with layers after their pooling.
         min_size: The smallest side of an input that its unpadded layers leave anything of.
+        cpu_float32: Stays out of a CPU's mixed precision, in which depthwise layers train slowly.
     """
 
     def __init__(
-        self, name: str, pretrained: bool = False, features_only: bool = False, min_size: int = 0
+        self,
+        name: str,
+        pretrained: bool = False,
+        features_only: bool = False,
+        min_size: int = 0,
+        cpu_float32: bool = False,
     ) -> None:
         import timm
 
@@ -31,9 +39,9 @@ class TimmBackbone(nn.Module):
         # This also refuses hub addresses, which timm would contact even without `pretrained`.
         if not timm.is_model(name):
             raise InputError(f"timm has no model {name}. timm.list_models() gives the names.")
-        self.name, self.min_size = name, min_size
+        self.name, self.min_size, self.cpu_float32 = name, min_size, cpu_float32
         cut = dict(num_classes=0, global_pool="")
-        options = dict(features_only=True, out_indices=(-1,)) if features_only else cut
+        options: dict = dict(features_only=True, out_indices=(-1,)) if features_only else cut
         try:
             self.timm = timm.create_model(name, pretrained=pretrained, **options)
         except OSError as error:
@@ -44,5 +52,6 @@ class TimmBackbone(nn.Module):
     def forward(self, x: Tensor) -> tuple[Tensor, ...]:
         if self.min_size and min(x.shape[2:]) < self.min_size:
             raise InputError(f"{self.name} needs an --img-size of at least {self.min_size}.")
-        maps = self.timm(x)
+        with torch.autocast("cpu", enabled=False) if self.cpu_float32 else nullcontext():
+            maps = self.timm(x)
         return tuple(maps) if isinstance(maps, list) else (maps,)
