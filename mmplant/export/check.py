@@ -13,17 +13,21 @@ from mmplant.synthetic import draw_leaf
 MAX_PIXELS_OFF, MAX_SCORE_OFF = 0.5, 0.001
 
 
+def spread(items: list, count: int) -> list:
+    """At most `count` of them, evenly spaced."""
+    return [items[i] for i in np.linspace(0, len(items) - 1, min(count, len(items)), dtype=int)]
+
+
 def stand_in_photos() -> list[np.ndarray]:
     """A synthetic leaf, for when no photo is at hand."""
     return [draw_leaf(np.random.default_rng(0))[0]]
 
 
 def _with_crops(photos: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
-    """Each photo, then a wide or a tall part of it, in turn."""
-    for index, photo in enumerate(photos):
+    """Each photo, a wide part of it and a tall one."""
+    for photo in photos:
         side = min(photo.shape[:2])
-        wide, tall = photo[: side * 3 // 5 + 1], photo[:, : side // 2 + 1]
-        yield from (photo, tall if index % 2 else wide)
+        yield from (photo, photo[: side * 3 // 5 + 1], photo[:, : side // 2 + 1])
 
 
 @torch.no_grad()
@@ -35,7 +39,7 @@ def _expected(model: Any, pixels: np.ndarray) -> list[np.ndarray]:
 
 
 def check_float(model: Any, export: GraphRuntime, photos: Iterable[np.ndarray]) -> dict[str, Any]:
-    """The largest differences over every candidate box, before NMS. Raises if they are too large."""
+    """The largest differences over every box before NMS. Raises if they are too large."""
     sizing, drifts = export.card.sizing, []
     for photo in _with_crops(photos):
         size = (photo.shape[1], photo.shape[0])

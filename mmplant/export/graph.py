@@ -74,12 +74,17 @@ def to_onnx(card: ModelCard, model: Any) -> Any:
             reason = str(error).partition("\n")[0][:200]
             raise InputError(f"{card.name} has a layer that ONNX cannot hold: {reason}") from error
         graph = onnx.load_from_string(file.getvalue())
-    describe(graph, card, model, "float32")
+    onnx.helper.set_model_props(graph, {METADATA: json.dumps(describe(card, model, "float32"))})
     return graph
 
 
-def describe(graph: Any, card: ModelCard, model: Any, precision: str) -> dict[str, Any]:
-    """Stores in the graph all that it takes to use it, and returns that."""
+def to_openvino(graph: Any) -> Any:
+    # Unlike reading the graph, this fuses each SiLU, which INT8 needs to be fast.
+    return require("openvino").convert_model(io.BytesIO(graph.SerializeToString()))
+
+
+def describe(card: ModelCard, model: Any, precision: str) -> dict[str, Any]:
+    """All that it takes to use an export."""
     detects, side = card.task == "detection", card.img_size
     resize = f"scale both sides to {side}"
     if detects:
@@ -87,12 +92,10 @@ def describe(graph: Any, card: ModelCard, model: Any, precision: str) -> dict[st
             f"scale the longer side to {side}, then pad the right and the bottom with {GREY} to "
             f"multiples of {STRIDE}"
         )
-    about = {
+    return {
         "format_version": FORMAT_VERSION,
         "precision": precision,
         "input": f"(1, height, width, 3) uint8 RGB of the upright photo; {resize}",
         "nms_iou": model.bbox_head.limits.iou if detects else None,
         "card": card.to_dict(),
     }
-    require("onnx").helper.set_model_props(graph, {METADATA: json.dumps(about)})
-    return about

@@ -45,5 +45,5 @@ class Prediction:
         if self.probabilities is None:
             return dict(entry, width=self.width, height=self.height, detections=self.detections)
         scores = dict(zip(self.classes, self.probabilities.tolist(), strict=True))
-        label = self.classes[self.probabilities.argmax()]
+        label = self.classes[int(self.probabilities.argmax())]
         return dict(entry, label=label, score=scores[label], scores=scores)

@@ -19,7 +19,7 @@ from mmplant.inference.sources import Photos, Source, name_photos, split_videos
 from mmplant.inference.threads import cores, map_ahead
 from mmplant.inference.tiling import join_tiles
 from mmplant.inference.video import is_video
-from mmplant.inference.views import Prepared, View, prepare
+from mmplant.inference.views import Prepared, prepare
 from mmplant.ops.nms import Limits
 
 PathLike = str | os.PathLike
@@ -117,7 +117,7 @@ def _run_all(
 ) -> Iterator[tuple[Prepared, list]]:
     """Each photo with the outputs for its views. A batch may span photos, and a photo batches."""
 
-    def run(batch: list[tuple[Prepared, View | None]]) -> list[tuple[Prepared, Any]]:
+    def run(batch: list[tuple[Prepared, Any]]) -> list[tuple[Prepared, Any]]:
         by_shape, outputs = defaultdict(list), {}
         for _, view in batch:
             if view:
@@ -127,7 +127,8 @@ def _run_all(
             outputs.update({v: v.to_photo(output) for v, output in zip(views, raw, strict=True)})
         return [(photo, outputs.get(view)) for photo, view in batch]
 
-    work = ((photo, view) for photo in photos for view in photo.views or [None])
+    unreadable: Any = [None]  # no view, but a place in the order
+    work = ((photo, view) for photo in photos for view in photo.views or unreadable)
     batches = iter(lambda: list(islice(work, runtime.batch)), [])
     # One lane stays in the caller's thread, where torch keeps its plans from call to call.
     done = map(run, batches) if runtime.lanes == 1 else map_ahead(run, batches, runtime.lanes)

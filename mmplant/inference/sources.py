@@ -46,7 +46,8 @@ def find_media(path: Path) -> list[Path]:
 
 def name_photos(photos: Photos) -> Iterable[Source]:
     """A list for a list, so that a mistake in it shows at once. Videos are still whole."""
-    if isinstance(photos, PhotoLike) and getattr(photos, "ndim", 3) <= 3:
+    single = isinstance(photos, PhotoLike) and getattr(photos, "ndim", 3) <= 3
+    if single or not isinstance(photos, Iterable):
         photos = [photos]
     named = (source for index, photo in enumerate(photos) for source in _named(photo, index))  # type: ignore[arg-type]
     return list(named) if hasattr(photos, "__len__") else named

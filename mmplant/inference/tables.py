@@ -20,7 +20,7 @@ def covered_area(boxes: np.ndarray) -> float:
     """The area under (N, 4) xyxy boxes, counting overlaps once."""
     boxes = boxes[np.argsort(boxes[:, 1])].astype(np.float64)
     edges, area = np.unique(boxes[:, ::2]), 0.0
-    # Between two neighbouring edges, boxes are intervals. A few such strips at a time fit in memory.
+    # Between neighbouring edges, boxes are intervals. A few such strips at a time fit in memory.
     for start in range(0, len(edges) - 1, _STRIPS):
         x = edges[start : start + _STRIPS + 1]
         left, top, right, bottom = boxes[(boxes[:, 0] < x[-1]) & (boxes[:, 2] > x[0])].T

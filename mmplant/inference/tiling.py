@@ -40,8 +40,8 @@ def join_tiles(found: Sequence[Detections], windows: np.ndarray) -> Detections:
     every, views, cut = every.take(order), views[order], cut[order]
 
     groups = [[index] for index in range(len(views))]
-    for worse, _, better in sorted(_matches(every, views, windows)):
-        group, other = groups[better], groups[worse]
+    for _, *pair in sorted(_matches(every, views, windows), reverse=True):
+        group, other = (groups[index] for index in pair)
         if set(views[group].tolist()).isdisjoint(views[other].tolist()):
             group += other
             for index in other:
@@ -67,7 +67,7 @@ def _cuts(boxes: np.ndarray, own: np.ndarray, windows: np.ndarray) -> tuple[np.n
 
 
 def _matches(found: Detections, views: np.ndarray, windows: np.ndarray) -> list[tuple]:
-    """(later box, minus their IoU, earlier box) for boxes that could be one lesion."""
+    """(how sure, box, box) for each two boxes that could be one lesion."""
     members = [np.flatnonzero(views == view) for view in range(len(windows))]
     matches: list[tuple] = []
     for one, other in np.argwhere(np.triu(pairwise_iou(windows, windows), 1)):
@@ -81,8 +81,8 @@ def _matches(found: Detections, views: np.ndarray, windows: np.ndarray) -> list[
         ious = pairwise_iou(our_boxes, their_boxes)
         alike = (ious >= SAME_IOU) & (found.labels[ours, None] == found.labels[theirs])
         for row, column in np.argwhere(alike):
-            earlier, later = sorted((ours[row], theirs[column]))
-            matches.append((later, -ious[row, column], earlier))
+            both = [ours[row], theirs[column]]
+            matches.append((ious[row, column] * found.scores[both].min(), *both))
     return matches
 
 

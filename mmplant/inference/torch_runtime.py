@@ -29,7 +29,7 @@ class TorchRuntime(Runtime):
         self._build(Limits())
         # A GPU waits for Python unless it gets much at once. A CPU is fastest within its cache.
         light = card.task == "classification" or hasattr(self.model, "decode")
-        pixels = (32 if light else 8) * 640**2 if self._on_gpu else 640**2
+        pixels = (16 if light else 4) * 640**2 if self._on_gpu else 640**2
         self.batch = min(max(pixels // card.img_size**2, 1), 32)
 
     def _build(self, limits: Limits) -> None:
@@ -54,7 +54,7 @@ class TorchRuntime(Runtime):
     def _upload(self, inputs: Sequence[np.ndarray], round_up: bool) -> Tensor:
         count = len(inputs)
         if round_up and self._on_gpu:  # cuDNN plans anew for each shape, so keep the shapes few
-            count = min((size for size in (1, 8, self.batch) if size >= count), default=count)
+            count = min((size for size in (1, 4, self.batch) if size >= count), default=count)
         shape = (count, *inputs[0].shape)
         pixels = torch.empty(shape, dtype=torch.uint8, pin_memory=self._on_gpu)
         np.stack(inputs, out=pixels.numpy()[: len(inputs)])

@@ -40,7 +40,7 @@ class View:
             return output
         left, top, right, bottom = self.window
         extent = (right - left, bottom - top)
-        found = boxes_to_photo(output, np.divide(self.size, extent), extent)
+        found = boxes_to_photo(output, np.divide(self.size, extent).tolist(), extent)
         return found._replace(boxes=found.boxes + np.array([left, top] * 2, np.float32))
 
 
@@ -74,9 +74,11 @@ def prepare(source: Source, sizing: Sizing, tile: int, picture: bool) -> Prepare
     if not picture:
         return Prepared(blank, views)
 
-    least, most = PICTURE_SIDES
-    if max(pixels.shape) < min(least, max(size)) and not isinstance(data, np.ndarray):
-        pixels = read_photo(data, least)[0]
-    if max(pixels.shape) > most and not tile:
-        pixels = Sizing(most).scale(pixels, size)
-    return Prepared(blank, views, pixels)
+    if max(pixels.shape) < min(PICTURE_SIDES[0], max(size)) and not isinstance(data, np.ndarray):
+        pixels = read_photo(data, PICTURE_SIDES[0])[0]
+    return Prepared(blank, views, pixels if tile else shrink(pixels))
+
+
+def shrink(pixels: np.ndarray) -> np.ndarray:
+    height, width = pixels.shape[:2]
+    return Sizing(min(max(width, height), PICTURE_SIDES[1])).scale(pixels, (width, height))

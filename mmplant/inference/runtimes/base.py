@@ -12,7 +12,7 @@ from mmplant.errors import InputError
 from mmplant.ops.nms import Limits
 
 MANY = 16  # inputs: from here on, it pays to set up for speed
-_EXTRAS = {"onnxruntime": "onnx", "nncf": "int8", "starlette": "serve", "uvicorn": "serve"}
+_EXTRAS = dict(onnxruntime="onnx", nncf="int8", starlette="serve", uvicorn="serve")
 
 
 class Runtime:

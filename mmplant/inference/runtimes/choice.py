@@ -4,7 +4,7 @@ import ctypes
 import os
 from pathlib import Path
 
-from mmplant.engine.runs import BEST, find_checkpoint
+from mmplant.engine.runs import find_checkpoint
 from mmplant.errors import InputError
 from mmplant.inference.runtimes.base import Runtime, installed
 from mmplant.inference.runtimes.converting import ConvertingRuntime
@@ -14,7 +14,7 @@ from mmplant.inference.runtimes.graphs import RUNTIMES, OnnxRuntime, find_export
 def open_runtime(model: Path, device: str | None, name: str | None) -> Runtime:
     if name not in (None, "torch", *RUNTIMES):
         raise InputError(f"--runtime {name} is unknown. Use torch, {' or '.join(RUNTIMES)}.")
-    export = None if (model / BEST).exists() else find_export(model)
+    export = find_export(model)
     if (export or name in RUNTIMES) and str(device or "cpu") != "cpu":
         raise InputError(
             "Exports, OpenVINO and ONNX Runtime run on the CPU. For a GPU, give the run folder "
@@ -40,13 +40,12 @@ def _open_export(file: Path, name: str | None, fastest: str | None) -> Runtime:
     if name == "torch" or (name == "onnxruntime" and not is_onnx):
         raise InputError(f"{name} cannot run {file}. Leave out --runtime.")
     runtime = RUNTIMES[name or (is_onnx and fastest) or "openvino"](file)
-    # Runtimes round INT8 differently, so it stays in the one that it was checked in.
-    exact = runtime.about["precision"] != "int8" or runtime.name == "onnxruntime"
-    return (
-        OnnxRuntime(file)
-        if is_onnx and not (name or exact) and installed("onnxruntime")
-        else runtime
-    )
+    if is_onnx and runtime.about["precision"] == "int8" and runtime.name != "onnxruntime":
+        # It was checked in ONNX Runtime. OpenVINO reads it, but finds far fewer lesions with it.
+        if name:
+            raise InputError(f"{file} is for ONNX Runtime. Export with --format openvino.")
+        return OnnxRuntime(file)
+    return runtime
 
 
 def _on_cpu(device: str | None) -> bool:

@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 
 from mmplant.engine.card import ModelCard
+from mmplant.engine.runs import BEST
 from mmplant.errors import InputError
 from mmplant.inference.runtimes.base import Runtime, require
 from mmplant.ops.nms import Limits, select_detections
@@ -24,7 +25,8 @@ FILES = {"onnx": "model.onnx", "openvino": "model.xml"}
 def find_export(model: Path) -> Path | None:
     """The network's file, if `model` is an export or its folder."""
     if model.is_dir():
-        return next((model / name for name in FILES.values() if (model / name).exists()), None)
+        files = [model / name for name in FILES.values() if (model / name).exists()]
+        return files[0] if files and not (model / BEST).exists() else None
     return model if model.suffix.lower() in (".onnx", ".xml") else None
 
 
@@ -69,7 +71,9 @@ class GraphRuntime(Runtime):
         if self.card.task == "classification":
             return [self.outputs(pixels)[0] for pixels in inputs]
         limits = replace(limits, iou=self.about["nms_iou"])
-        return [select_detections(*raw, limits) for raw in map(self.outputs, inputs)]  # type: ignore[call-arg]
+        return [
+            select_detections(boxes, scores, limits) for boxes, scores in map(self.outputs, inputs)
+        ]
 
 
 def to_input(pixels: np.ndarray) -> np.ndarray:

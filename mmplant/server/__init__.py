@@ -1,0 +1,1 @@
+"""`mmplant serve`: a page for phones, and an HTTP endpoint for apps."""
