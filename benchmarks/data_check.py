@@ -78,9 +78,8 @@ def timed(label: str, *arguments: str) -> None:
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit(f"{label} failed")
-    print(
-        f"{label}: {time.perf_counter() - start:.1f} s, {usage.ru_maxrss / 1024:.0f} MB", flush=True
-    )
+    wall, cpu = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
+    print(f"{label}: {wall:.1f} s ({cpu:.1f} CPU s), {usage.ru_maxrss / 1024:.0f} MB", flush=True)
 
 
 def speed(args: argparse.Namespace, scratch: Path) -> None:

@@ -54,7 +54,9 @@ def _balance(dataset: Dataset) -> Figure:
 def _density(points: np.ndarray, title: str, x: str, y: str) -> Figure:
     figure = Figure((6, 5), layout="constrained")
     axes = figure.subplots()
-    mesh = axes.hist2d(*points.T, bins=50, range=((0, 1), (0, 1)), cmin=1, norm=PowerNorm(0.5))[3]
+    mesh = axes.hist2d(
+        points[:, 0], points[:, 1], bins=50, range=((0, 1), (0, 1)), cmin=1, norm=PowerNorm(0.5)
+    )[3]
     figure.colorbar(mesh, label="boxes", ticks=MaxNLocator(integer=True))
     axes.set(title=title, aspect=1)
     axes.set(xlabel=f"{x} (share of the photo)", ylabel=f"{y} (share of the photo)")

@@ -72,6 +72,8 @@ def _read_names(file: Path) -> dict[int, str]:
             raise FileError(file, f"line {line} is blank, so the ids after it are unclear")
         else:
             names = [line.strip('"') for line in lines]
+    if not names:
+        raise FileError(file, "it names no classes")
     if isinstance(names, list):
         names = {str(index): name for index, name in enumerate(names)}
     if not isinstance(names, dict) or not all(

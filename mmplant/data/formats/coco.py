@@ -47,7 +47,10 @@ def parse_json(data: bytes, file: str) -> Any:
 
 
 def _name(category: dict[str, Any]) -> str:
-    return plain(str(category["name"]).strip())
+    name = "" if category["name"] is None else str(category["name"]).strip()
+    if not name:
+        raise KeyError("name")
+    return plain(name)
 
 
 def _id(value: Any) -> str:
