@@ -17,6 +17,7 @@ class Prediction:
         error: Why the photo could not be read.
         frame: Its number from 0, if it comes from a video.
         time: That frame's time in seconds.
+        brightness: The photo's mean grey level, from 0 to 255.
     """
 
     image: str
@@ -28,6 +29,7 @@ class Prediction:
     error: str | None = None
     frame: int | None = None
     time: float | None = None
+    brightness: float | None = None
 
     @property
     def detections(self) -> list[dict[str, Any]]:

@@ -28,8 +28,6 @@ PathLike = str | os.PathLike
 class Predictor:
     """A trained model, ready for photos. `mmplant.load` makes one. Threads may share it."""
 
-    writes = True  # False on all but the first of several ranks
-
     def __init__(self, card: ModelCard, runtime: Runtime) -> None:
         self.card, self.runtime = card, runtime
 

@@ -11,6 +11,9 @@ from mmplant.ops.nms import Detections
 OVERLAP = 0.2  # of a tile's side, at the least
 EDGE = 0.01  # of a tile's side: a box this close to a seam is taken to be cut by it
 SAME_IOU = 0.5
+# A box with under this share of another's score neither joins it, nor shapes it once joined.
+# Otherwise the faint boxes that a low --conf lets in would spoil the sure ones.
+TO_JOIN, TO_SHAPE = 0.1, 0.25
 
 
 def tile_windows(size: tuple[int, int], side: int) -> np.ndarray:
@@ -49,10 +52,11 @@ def join_tiles(found: Sequence[Detections], windows: np.ndarray) -> Detections:
 
     firsts = [index for index, group in enumerate(groups) if index == min(group)]
     for first in firsts:
-        if len(groups[first]) > 1:
+        group = [i for i in groups[first] if every.scores[i] >= TO_SHAPE * every.scores[first]]
+        if len(group) > 1:
             # A tile draws a tighter box than the whole photo does; pieces come last.
-            best = min(groups[first], key=lambda index: (cut[index], views[index] == 0, index))
-            parts = every.boxes[groups[first] if cut[best] else [best]]
+            best = min(group, key=lambda index: (cut[index], views[index] == 0, index))
+            parts = every.boxes[group if cut[best] else [best]]
             every.boxes[first] = [*parts[:, :2].min(0), *parts[:, 2:].max(0)]
     return every.take(np.array(firsts, dtype=np.int64))
 
@@ -82,7 +86,9 @@ def _matches(found: Detections, views: np.ndarray, windows: np.ndarray) -> list[
         alike = (ious >= SAME_IOU) & (found.labels[ours, None] == found.labels[theirs])
         for row, column in np.argwhere(alike):
             both = [ours[row], theirs[column]]
-            matches.append((ious[row, column] * found.scores[both].min(), *both))
+            weaker, stronger = sorted(found.scores[both])
+            if weaker >= TO_JOIN * stronger:
+                matches.append((ious[row, column] * weaker, *both))
     return matches
 
 

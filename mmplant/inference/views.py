@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 
 from mmplant.data.photos import read_photo
@@ -15,6 +16,7 @@ from mmplant.ops.nms import Detections
 from mmplant.ops.resize import Sizing, boxes_to_photo
 
 PICTURE_SIDES = 1000, 2048  # a larger photo is drawn with its longer side between these
+_LUMA = 0.114, 0.587, 0.299
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,14 +63,12 @@ def prepare(source: Source, sizing: Sizing, tile: int, picture: bool) -> Prepare
         if isinstance(data, np.ndarray):
             pixels, size = np.ascontiguousarray(data), (data.shape[1], data.shape[0])
         else:
-            side = None if tile else sizing.img_size
-            pixels, size = read_photo(data, side, longest=sizing.mode == "pad")
+            pixels, size = read_photo(data) if tile else sizing.decode(data)
     except InputError as error:
         return Prepared(replace(blank, error=str(error)), [])
-    blank, views = (
-        replace(blank, width=size[0], height=size[1]),
-        [View.of(pixels, (0, 0, *size), sizing)],
-    )
+    brightness = float(np.dot(cv2.mean(pixels[::4])[:3], _LUMA))
+    blank = replace(blank, width=size[0], height=size[1], brightness=brightness)
+    views = [View.of(pixels, (0, 0, *size), sizing)]
     for x1, y1, x2, y2 in tile_windows(size, tile)[1:].tolist() if tile else ():
         views.append(View.of(pixels[y1:y2, x1:x2], (x1, y1, x2, y2), sizing))
     if not picture:

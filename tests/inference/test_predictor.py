@@ -18,6 +18,7 @@ def test_paths_bytes_and_arrays_give_the_same_boxes(finder, patches, tmp_path):
     for photo in (file, str(file), tmp_path, file.read_bytes(), pixels, pixels[None], [pixels]):
         [result] = finder().predict(photo)
         assert (result.width, result.height) == (512, 256)
+        assert result.brightness == pytest.approx(0.299 * 255 * 8000 / (512 * 256))
         assert [item["box"] for item in result.detections] == [[100, 40, 200, 120]]
 
 

@@ -10,6 +10,11 @@ from mmplant.ops.nms import Detections
 quick = settings(derandomize=True, deadline=None, max_examples=40)
 
 
+def found(boxes, scores):
+    boxes = np.array(boxes, np.float32).reshape(-1, 4)
+    return Detections(boxes, np.array(scores, np.float32), np.zeros(len(scores), int))
+
+
 def boxes_of(prediction):
     return sorted(prediction.found.boxes.round().astype(int).tolist())
 
@@ -69,15 +74,17 @@ def test_pieces_are_joined_when_the_whole_photo_misses_the_lesion(finder, patche
 
 
 def test_two_boxes_of_one_tile_are_never_joined():
-    def found(boxes, scores):
-        boxes = np.array(boxes, np.float32).reshape(-1, 4)
-        return Detections(boxes, np.array(scores, np.float32), np.zeros(len(scores), int))
-
     pair = [[85, 10, 95, 30], [85, 15, 95, 35]]  # IoU 0.6, and both in the overlap
     views = [found([], []), found(pair, [0.9, 0.6]), found(pair, [0.7, 0.8])]
     joined = join_tiles(views, tile_windows((180, 100), 100))
     assert joined.boxes.tolist() == pair
     assert joined.scores.tolist() == pytest.approx([0.9, 0.8])
+
+
+@pytest.mark.parametrize("faint", [0.01, 0.15])
+def test_a_faint_box_does_not_change_a_sure_one(faint):
+    views = [found([[42, 10, 75, 40]], [0.9]), found([[50, 10, 70, 40]], [faint]), found([], [])]
+    assert join_tiles(views, tile_windows((180, 100), 100)).boxes[0].tolist() == [42, 10, 75, 40]
 
 
 def test_only_a_given_max_det_caps_a_tiled_photo(finder, patches):
