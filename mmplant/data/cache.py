@@ -11,7 +11,7 @@ from platformdirs import user_cache_path
 
 from mmplant.data.files import atomic_write
 
-_VERSION = 1  # Raise it when scanning or matching gives other results.
+_VERSION = 2  # Raise it when scanning or matching gives other results.
 
 
 def cache_dir() -> Path:

@@ -147,7 +147,7 @@ def _compare(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, ...]:
     turn = scores.argmax(1)
     b, soft_b = (np.take_along_axis(x.reshape(len(x), -1), turns[turn], 1) for x in (b, soft_b))
     shift = _displacement(soft_a.reshape(a.shape), soft_b.reshape(a.shape))
-    shift -= 0.005 * (turn > 0)  # A resampler's offset does not turn with the photo.
+    shift -= 0.002 * (turn > 0)  # A resampler's offset does not turn with the photo.
     # Look-alike leaves each have spots that the other lacks. A copy can only lose detail.
     a, b = (abs(_unit(detail)).reshape(-1, SIDE, SIDE) * SIDE for detail in (a, b))
     nearby = _neighbourhood(a, np.maximum), _neighbourhood(b, np.maximum)
