@@ -25,9 +25,11 @@ ROUNDS, SECONDS = 5, 0.1  # for each model
 
 def predicts(card: ModelCard, weights: dict, photo: np.ndarray, device: str) -> Callable:
     """One call takes the photo, scaled to a square, from memory to its final result."""
-    size = (card.img_size, card.img_size)
-    run = TorchRuntime(card, weights, device).run
-    return partial(run, [cv2.resize(photo, size)], [size], Limits(DEFAULT_CONF))
+    size, limits = (card.img_size, card.img_size), Limits(DEFAULT_CONF)
+    runtime = TorchRuntime(card, weights, device)
+    if card.task == "detection" and not hasattr(runtime.model, "decode"):
+        runtime._build(limits)  # or its NMS would also get the boxes below that score
+    return partial(runtime.run, [cv2.resize(photo, size)], [size], limits)
 
 
 def count_gflops(predict: Callable) -> float:

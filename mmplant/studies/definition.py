@@ -10,6 +10,7 @@ from typing import Any
 from mmengine import Config
 
 from mmplant.data.splits import DataOptions
+from mmplant.engine.runs import BEST
 from mmplant.errors import InputError
 from mmplant.paths import CONFIGS
 
@@ -52,6 +53,14 @@ class Study:
     external: dict[str, dict] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
+    def locate(self, value: Any) -> Any:
+        """The file or run folder of this name beside the study's file, or else `value` itself."""
+        if isinstance(value, str):
+            beside = self.file.parent / value
+            if os.path.isfile(beside) or os.path.isfile(beside / BEST):  # noqa: PTH113
+                return str(beside)
+        return value
+
     def values_of(self, option: str) -> list:
         """Those that the grid or single variants give it."""
         own = [variant[option] for variant in self.variants if option in variant]
@@ -77,9 +86,7 @@ class Study:
                 (row if key in VARIANT_OPTIONS else row["cfg_options"])[key] = value
                 name += f" {key.rpartition('.')[2]}={value}"
             for key in row.keys() & {"config", "weights"}:
-                beside = self.file.parent / row[key]
-                if beside.is_file() or (key == "weights" and beside.is_dir()):
-                    row[key] = str(beside)
+                row[key] = self.locate(row[key])
             rows.append((name, row))
         for name, count in Counter(name for name, _ in rows).items():
             if count > 1 or not name.isprintable():

@@ -142,7 +142,9 @@ def _variant(name: str, row: dict[str, Any], data: Path) -> Variant:
     if weights := settings.get("load_from"):
         start = Path(weights).name
         if "://" not in weights:
-            settings["load_from"] = _file_hash(find_checkpoint(Path(weights).expanduser()))
+            if not (checkpoint := find_checkpoint(Path(weights).expanduser())).is_file():
+                raise InputError(f"{weights} does not exist. Give {name} other --weights, or none.")
+            settings["load_from"] = _file_hash(checkpoint)
     # The user's own layers decide the result as much as the config does.
     imports = settings.get("custom_imports", {}).get("imports", [])
     own = [x for x in ([imports] if isinstance(imports, str) else imports) if x != "mmplant"]
@@ -158,7 +160,7 @@ def _scored_splits(study: Study, dataset: Dataset) -> list[str]:
     names = [split_alias(str(name)) or name for name in wanted]
     if not set(names) <= set(held_out):
         raise InputError(f"--split: {dataset.root} holds out only {' and '.join(held_out)}.")
-    return sorted(set(names), key=held_out.index)
+    return [name for name in held_out if name in names]
 
 
 def _externals(study: Study, datasets: dict[str, Path]) -> dict[str, tuple[Path, dict]]:
@@ -182,7 +184,7 @@ def make_jobs(study: Study, datasets: Mapping[str, Path], runs: Path) -> list[Jo
     first = next(iter(training.values()))
     variants = [_variant(name, row, first) for name, row in study.rows().items()]
     shared = {key: x for key, x in study.train.items() if key in DATA_OPTIONS}
-    shared["class_map"] = find_class_map(shared.get("class_map"))
+    shared["class_map"] = find_class_map(study.locate(shared.get("class_map")))
     folds = range(DataOptions(**shared).folds or 1)
     jobs = [
         job
@@ -213,10 +215,10 @@ def _split_jobs(
         if variant.task != dataset.task:
             raise InputError(f"{data} is a {dataset.task} set, but {variant.name} is not.")
     splits = _scored_splits(study, dataset)
-    targets = {name: (data, dict(split=splits), "+".join(splits))}
+    targets: dict[str, tuple] = {name: (data, dict(split=splits), "+".join(splits))}
     for other, (root, given) in externals.items():
         split = [given["split"]] if isinstance(given.get("split"), str) else given.get("split")
-        class_map = find_class_map(given.get("class_map"))
+        class_map = find_class_map(study.locate(given.get("class_map")))
         scored = scoring_set(root, dataset.classes, split, None, class_map)
         if scored.task != dataset.task or not any(len(p.labels) for p in scored.photos()):
             raise InputError(f"{root} has no label that a model trained on {data} knows.")

@@ -90,8 +90,8 @@ def _named(data: Any) -> dict[str, Path]:
     if isinstance(data, Mapping):
         data = [f"{name}={os.fspath(path)}" for name, path in data.items()]
     datasets = {}
-    for text in map(os.fspath, [data] if isinstance(data, str | os.PathLike) else data):
-        name, _, path = text.partition("=")
+    for item in [data] if isinstance(data, str | os.PathLike) else data:
+        name, _, path = (text := os.fspath(item)).partition("=")
         if not path or Path(text).expanduser().exists():
             name, path = dataset_root(Path(text)).name, text
         if name in datasets or not name:
@@ -118,7 +118,7 @@ def _start_from(study: Study, weights: Mapping[str, str]) -> None:
     unused = set(weights) - {""}
     for variant in study.variants:
         config = Path(variant["config"]).name.removesuffix(".py")
-        keys = [key for key in (variant.get("name"), config, "") if key in weights]
+        keys = [key for key in (variant.get("name", config), config, "") if key in weights]
         unused -= set(keys)
         if keys:
             path = Path(source := weights[keys[0]]).expanduser()

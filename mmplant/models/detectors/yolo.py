@@ -41,7 +41,7 @@ class YOLODetector(BaseModel):
         self.bbox_head = MODELS.build({**levels, **bbox_head, "test_cfg": test_cfg})
         for layer in list(self.modules()) if relu else ():
             if isinstance(layer, ConvNorm) and isinstance(layer.act, nn.SiLU):
-                layer.act = nn.ReLU(inplace=True)
+                layer.add_module("act", nn.ReLU(inplace=True))
         self.to(memory_format=torch.channels_last)
 
     def extract_feat(self, inputs: Tensor) -> tuple[Tensor, ...]:

@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from importlib import import_module
 from typing import Any
 
 import torch
@@ -31,7 +32,7 @@ class RTDETRHead(nn.Module):
     ) -> None:
         super().__init__()
         try:
-            import transformers
+            transformers = import_module("transformers")
         except ImportError:
             raise InputError("RT-DETR needs transformers: pip install 'mmplant[rtdetr]'") from None
         # Only its widths are used.
@@ -60,6 +61,6 @@ class RTDETRHead(nn.Module):
         labels = [dict(class_labels=targets.labels[own], boxes=boxes[own]) for own in members]
         losses = self.detr(square, levels, labels=labels).loss_dict
         return {
-            kind: sum(loss for name, loss in losses.items() if name.startswith(kind))
+            kind: torch.stack([x for name, x in losses.items() if name.startswith(kind)]).sum()
             for kind in ("loss_vfl", "loss_bbox", "loss_giou")
         }

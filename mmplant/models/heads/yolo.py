@@ -29,8 +29,8 @@ def to_instances(
     """Each photo's `bboxes`, `scores` and `labels`, best first, on the CPU."""
     all_boxes, all_scores = (x.detach().cpu().numpy() for x in (boxes, scores))
     results = []
-    for sample, *raw in zip(samples, all_boxes, all_scores, strict=True):
-        found = select_detections(*raw, limits)
+    for sample, own_boxes, own_scores in zip(samples, all_boxes, all_scores, strict=True):
+        found = select_detections(own_boxes, own_scores, limits)
         if rescale:
             found = boxes_to_photo(found, sample.scale_factor, sample.ori_shape[::-1])
         boxes, scores, labels = map(torch.from_numpy, found)
@@ -152,7 +152,8 @@ class YOLOHead(BaseModule):
         }
 
     def loss(self, levels: Sequence[Tensor], samples: Any) -> dict[str, Tensor]:
-        return self.loss_by_feat(*self(levels), samples)
+        cls_maps, box_maps = self(levels)
+        return self.loss_by_feat(cls_maps, box_maps, samples)
 
     def predict(
         self, levels: Sequence[Tensor], samples: Any, rescale: bool = True
