@@ -1,7 +1,9 @@
 """Lets MMEngine run, alone or distributed, on a device other than the one it would pick."""
 
 import os
+from collections.abc import Callable
 from contextlib import nullcontext
+from typing import Any
 from unittest import mock
 
 import torch
@@ -42,3 +44,14 @@ def start_device(name: str | None, launcher: str, dist_cfg: dict | None = None) 
         device = torch.device("cuda", local_rank if device.index is None else device.index)
         torch.cuda.set_device(device)
     return device
+
+
+def record_graphs(function: Callable, arguments: tuple[torch.Tensor, ...]) -> Any:
+    """`make_graphed_callables`, which would fail if the loader pinned a batch meanwhile."""
+    graph = torch.cuda.graph
+
+    def in_this_thread(*args: Any, **kwargs: Any) -> Any:
+        return graph(*args, **{**kwargs, "capture_error_mode": "thread_local"})
+
+    with mock.patch("torch.cuda.graph", in_this_thread):
+        return torch.cuda.make_graphed_callables(function, arguments, 2, allow_unused_input=True)

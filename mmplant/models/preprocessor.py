@@ -35,10 +35,9 @@ class PhotoPreprocessor(ImgDataPreprocessor):
         if not isinstance(samples, PackedSamples):
             return self._from_lists(data, training)
         inputs = self.normalise(data["inputs"].to(self.device, non_blocking=True))
-        # A hook that has read the samples has built them, and may have changed them.
-        built = "_samples" in vars(samples)
-        samples = self.cast_data(samples[:]) if built else replace(samples, device=inputs.device)
-        return {"inputs": inputs, "data_samples": samples}
+        if samples.untouched:
+            return {"inputs": inputs, "data_samples": replace(samples, device=inputs.device)}
+        return {"inputs": inputs, "data_samples": self.cast_data(samples[:])}
 
     def _from_lists(self, data: dict, training: bool) -> dict[str, Any]:
         data = super().forward(data, training)

@@ -71,13 +71,17 @@ class PackedSamples:
             for info, box, label in zip(self.metainfo, boxes, labels, strict=True)
         ]
 
+    @property
+    def untouched(self) -> bool:
+        """Once built, the data samples hold the truth: a hook may have changed them."""
+        return "_samples" not in vars(self)
+
     def all_labels(self) -> Tensor:
         return upload(np.concatenate(self.labels), self.device)
 
 
 def box_targets(samples: PackedSamples | Sequence, device: torch.device) -> Targets:
-    # Once built, the data samples hold the truth: a hook may have changed them.
-    if isinstance(samples, PackedSamples) and samples.boxes and "_samples" not in vars(samples):
+    if isinstance(samples, PackedSamples) and samples.boxes and samples.untouched:
         boxes, labels = samples.boxes, samples.labels
     else:
         instances = [sample.gt_instances for sample in samples[:]]

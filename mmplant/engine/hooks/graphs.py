@@ -5,6 +5,7 @@ import torch
 from mmengine.hooks import Hook
 from torch import Tensor, nn
 
+from mmplant.compat.devices import record_graphs
 from mmplant.engine.runner import unwrap
 from mmplant.registry import HOOKS
 
@@ -58,9 +59,7 @@ class Replay:
         # Recording on aliases keeps DistributedDataParallel's gradient hooks out of the graph.
         aliases = [parameter.detach().requires_grad_() for parameter in self.learned]
         buffers = [(buffer, buffer.clone()) for buffer in self.model.buffers()]
-        graphed = torch.cuda.make_graphed_callables(
-            run, (inputs.clone(), *aliases), num_warmup_iters=2, allow_unused_input=True
-        )
+        graphed = record_graphs(run, (inputs.clone(), *aliases))
         for buffer, before in buffers:  # the warm-up moved batch norm's statistics
             buffer.copy_(before)
         return graphed
