@@ -18,7 +18,13 @@ model = dict(
         norm_eval=True,
         init_cfg=dict(type="Pretrained", checkpoint="hf://timm/resnet50.tv_in1k"),
     ),
-    bbox_head=dict(type="mmplant.RTDETRHead", num_classes=80, in_channels=[512, 1024, 2048]),
+    bbox_head=dict(
+        type="mmplant.RTDETRHead",
+        num_classes=80,
+        in_channels=[512, 1024, 2048],
+        # Without it, scores start at 1 / (classes + 1), which is far too high for few classes.
+        initializer_bias_prior_prob=0.01,
+    ),
     # No overlap is above 1, so nothing is suppressed.
     test_cfg=dict(score_thr=0.001, nms=dict(iou_threshold=1.0), max_per_img=300),
 )

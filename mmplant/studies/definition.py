@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 from collections import Counter
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -85,6 +86,9 @@ class Study:
             for key, value in zip(self.grid, point, strict=True):
                 (row if key in VARIANT_OPTIONS else row["cfg_options"])[key] = value
                 name += f" {key.rpartition('.')[2]}={value}"
+            for key, value in row["cfg_options"].items():
+                if isinstance(value, str) and re.fullmatch(r"\d+(\.\d*)?[eE][-+]?\d+", value):
+                    row["cfg_options"][key] = float(value)  # YAML takes 1e-4 for text
             for key in row.keys() & {"config", "weights"}:
                 row[key] = self.locate(row[key])
             rows.append((name, row))

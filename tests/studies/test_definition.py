@@ -37,6 +37,11 @@ def test_a_grid_multiplies_the_variants(tmp_path):
     )
 
 
+def test_yaml_reads_a_learning_rate_as_a_number(tmp_path):
+    (file := tmp_path / "study.yml").write_text("variants: [imnm]\ngrid:\n  lr: [1e-4]")
+    assert read_study(file).rows()["imnm lr=1e-4"]["cfg_options"] == {"lr": 0.0001}
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
