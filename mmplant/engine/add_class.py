@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from mmplant.compat.checkpoints import write_checkpoint
 from mmplant.compat.devices import pick_device
-from mmplant.data.dataset import Dataset, Photo, counted
+from mmplant.data.dataset import Dataset, Photo
 from mmplant.data.groups import content_links
 from mmplant.data.names import loose, plain
 from mmplant.data.photos import find_photos
@@ -29,6 +29,7 @@ from mmplant.errors import InputError
 logger = logging.getLogger("mmplant")
 PathLike = str | os.PathLike
 BATCH = 16
+MAX_CHECKED = 50
 
 
 def add_class(
@@ -39,7 +40,7 @@ def add_class(
     out: PathLike,
     device: str | None = None,
 ) -> Path:
-    """Writes `model` with a prototype for `name`, the mean feature of `photos`, to a new folder.
+    """Writes `model` with a prototype for `name`, made from `photos`, to a new folder.
 
     Returns that folder, which serves as a model wherever a run folder does.
     """
@@ -63,13 +64,13 @@ def add_class(
     split = parse_split(source.parent / SPLIT) if (source.parent / SPLIT).exists() else None
     if split:
         _record(split, name, examples)
-    network = build_model(card, weights).to(pick_device(device))
+    network: Any = build_model(card, weights).to(pick_device(device))
     features = _features(network, card, examples)
-    _say_how_distinct(network.get_submodule("head"), features, name)
+    _say_how_distinct(network.head, features, name)
 
     for key in ("head.prototypes", "head.fc.weight", "head.fc.bias"):
         weights[key] = torch.cat([weights[key], torch.zeros_like(weights[key][:1])])
-    weights["head.prototypes"][-1] = features.mean(0)
+    weights["head.prototypes"][-1] = estimate_prototype(features, network.head.prototypes)
     card = replace(card, classes=[*card.classes, name], model=copy.deepcopy(card.model))
     card.model["head"]["num_classes"] = len(card.classes)
     folder.mkdir(parents=True, exist_ok=True)
@@ -131,11 +132,29 @@ def _features(network: Any, card: ModelCard, photos: list[Photo]) -> Tensor:
     return torch.cat(features)
 
 
-def _say_how_distinct(head: nn.Module, features: Tensor, name: str) -> None:
-    """Checks each example against a prototype made of the others."""
-    if (count := len(features)) > 1:
-        distances = (features - (features.sum(0) - features) / (count - 1)).norm(dim=1)
-        found = int((-distances > head((features,)).amax(1)).sum())
-        logger.info(
-            f"Left out in turn, {found} of the {counted(count, 'photo')} would be named {name!r}."
-        )
+def estimate_prototype(features: Tensor, prototypes: Tensor) -> Tensor:
+    """The mean of (N, D) `features`, shrunk by its noise as James and Stein (1961) do.
+
+    The mean of a few photos is off in every direction, so it loses photos to the prototypes that
+    many photos made. The part that lies outside the flat through those is mostly such noise.
+    """
+    mean, known = features.mean(0), prototypes[prototypes.any(1)]
+    if len(features) == 1 or len(known) < 2:
+        return mean
+    axes, offset = known[1:] - known[0], mean - known[0]
+    outside = offset - offset @ torch.linalg.pinv(axes) @ axes
+    noise = features.var(0).sum() / len(features)
+    return mean - outside * (noise / outside.square().sum().clamp_min(1e-12)).clamp_max(1)
+
+
+def _say_how_distinct(head: Any, features: Tensor, name: str) -> None:
+    """Checks examples against a prototype made of the others."""
+    if len(features) == 1:
+        return
+    checked, rows = features[:MAX_CHECKED], torch.arange(len(features))
+    prototypes = [
+        estimate_prototype(features[rows != i], head.prototypes) for i in range(len(checked))
+    ]
+    distances = (checked - torch.stack(prototypes)).norm(dim=1)
+    found = int((-distances > head((checked,)).amax(1)).sum())
+    logger.info(f"Left out in turn, {found} of {len(checked)} photos would be named {name!r}.")

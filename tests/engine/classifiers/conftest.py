@@ -24,7 +24,7 @@ def tints(tmp_path_factory):
 @pytest.fixture(scope="session")
 def train(tints):
     def train(folder, config="imnm", **options):
-        small = dict(epochs=3, img_size=64, batch_size=6, device="cpu")
+        small = dict(epochs=3, img_size=64, batch_size=6, device="cpu", report=False)
         return mmplant.train(config, tints, work_dir=folder, **small | options)
 
     return train

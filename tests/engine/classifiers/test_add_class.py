@@ -6,7 +6,7 @@ import torch
 
 import mmplant
 from mmplant.cli import main
-from mmplant.engine.add_class import add_class
+from mmplant.engine.add_class import add_class, estimate_prototype
 from mmplant.engine.models import read_model
 from mmplant.engine.weights import fill
 from mmplant.errors import InputError
@@ -96,3 +96,19 @@ def test_a_model_without_prototypes_is_refused(train, tints, tmp_path):
     run = train(tmp_path / "run", "imnm-dcn", epochs=1)
     with pytest.raises(InputError, match="no prototypes"):
         add_class(run, tints / "train/green", name="new", out=tmp_path / "model")
+
+
+@pytest.mark.parametrize(
+    ("features", "expected"),
+    [
+        ([[3, 4, 0]], [3, 4, 0]),
+        ([[3, 4, 0], [3, 4, 0]], [3, 4, 0]),
+        ([[3, 4, 2], [3, 4, -2]], [3, 3, 0]),
+        ([[3, 4, 9], [3, 4, -9]], [3, 0, 0]),
+    ],
+)
+def test_a_prototype_shrinks_towards_the_known_ones_as_its_photos_disagree(features, expected):
+    known = torch.tensor([[1.0, 0, 0], [5, 0, 0], [0, 0, 0]])
+    assert estimate_prototype(torch.tensor(features).float(), known).tolist() == pytest.approx(
+        expected
+    )
