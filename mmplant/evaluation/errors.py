@@ -1,14 +1,11 @@
 """Where a detector goes wrong: by kind of error, by class, by size and by scene."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from mmplant.data.dataset import Photo
-from mmplant.data.photos import read_photo
 from mmplant.evaluation.detection import MATCH_IOU, Labelled, match
 from mmplant.evaluation.matches import Matches
 from mmplant.ops.boxes import pairwise_iou
@@ -77,7 +74,7 @@ def confusion(truths: Sequence[Labelled], verdicts: Sequence[Verdict], classes: 
     counts = np.zeros((classes + 1, classes + 1), int)
     for truth, (found, _, _, partners) in zip(truths, verdicts, strict=True):
         np.add.at(counts, (np.append(truth.labels, classes)[partners], found.labels), 1)
-        np.add.at(counts, (np.delete(truth.labels, partners[partners >= 0]), classes), 1)
+        np.add.at(counts[:, -1], np.delete(truth.labels, partners[partners >= 0]), 1)
     return counts
 
 
@@ -103,16 +100,12 @@ def by_size(matches: Matches, photos: Sequence[Photo]) -> dict[str, Matches]:
     }
 
 
-def _scene(photo: Photo) -> list[bool]:
-    grey = cv2.cvtColor(read_photo(photo.path, 32)[0], cv2.COLOR_BGR2GRAY).mean()
-    overlaps = np.triu(pairwise_iou(photo.boxes, photo.boxes), 1) >= NEAR_IOU
-    return [len(photo.labels) >= DENSE, bool(overlaps.any()), grey >= BRIGHT, grey <= DARK]
-
-
-def scene_members(photos: Sequence[Photo]) -> np.ndarray:
-    """(4, N) whether each photo meets the rule of each of `SCENES`."""
-    with ThreadPoolExecutor() as pool:
-        return np.array(list(pool.map(_scene, photos))).T
+def scene_members(truths: Sequence[Labelled], brightness: np.ndarray) -> np.ndarray:
+    """(4, N) whether each photo meets the rule of each of `SCENES`, given its mean grey level."""
+    dense = [len(truth.labels) >= DENSE for truth in truths]
+    overlaps = (np.triu(pairwise_iou(truth.boxes, truth.boxes), 1) for truth in truths)
+    overlapping = [(ious >= NEAR_IOU).any() for ious in overlaps]
+    return np.array([dense, overlapping, brightness >= BRIGHT, brightness <= DARK])
 
 
 def best_threshold(matches: Matches) -> tuple[float, float] | None:

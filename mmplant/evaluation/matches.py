@@ -20,7 +20,7 @@ def _match_at_all_ious(truth: Labelled, found: Detections) -> np.ndarray:
     hits = np.full((len(found.scores), len(IOUS)), -1, np.int32)
     free, levels = np.ones((len(IOUS), len(truth.labels))), np.arange(len(IOUS))
     order = np.argsort(-found.scores, kind="stable")
-    for index in order[ious.any(1)[order]]:
+    for index in order[ious[order].any(1)]:
         offered = free * ious[index]
         best = offered.argmax(1)
         taken = offered[levels, best] >= IOUS

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -24,7 +25,9 @@ class Network:
             raise InputError(f"{self.path} is an export, which has no gradients. Give its run.")
         self.card, weights = read_model(find_checkpoint(self.path))
         self.device = pick_device(device)
-        self.model = build_model(self.card, weights, Limits()).to(self.device).requires_grad_(False)
+        self.model: Any = (
+            build_model(self.card, weights, Limits()).to(self.device).requires_grad_(False)
+        )
 
     def inputs(self, scaled: Sequence[np.ndarray]) -> torch.Tensor:
         """Scaled BGR photos of one shape to the network's (B, 3, H, W) input."""

@@ -108,8 +108,8 @@ def _detect(
         return found, scores[anchors, found.labels.tolist()]
 
     shape = tuple(inputs.shape[2:])
-    about = dict(img_shape=size[::-1], ori_shape=size[::-1], scale_factor=(1.0, 1.0))
-    about.update(batch_input_shape=shape, pad_shape=shape)  # type: ignore[call-overload]
+    about: dict = dict(img_shape=size[::-1], ori_shape=size[::-1], scale_factor=(1.0, 1.0))
+    about.update(batch_input_shape=shape, pad_shape=shape)
     samples = PackedSamples([np.zeros((0, 4), np.float32)], [np.zeros(0, np.int64)], [about])
     # A second stage keeps its gradients, and its proposals should have none.
     with nullcontext() if hasattr(model, "roi_head") else _KeepGradients():

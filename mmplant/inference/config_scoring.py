@@ -66,7 +66,7 @@ def score_config(
     scope = cfg.get("default_scope", "mmengine")
     card = ModelCard(name, configs.task_of(cfg), list(classes), size, to_plain(cfg.model), scope)
     predictor = Predictor(card, TorchRuntime(card, stored["state_dict"], device))
-    ranks = Ranks(*dist.get_dist_info(), dist.all_gather_object)
+    ranks = Ranks(dist.get_rank(), dist.get_world_size(), dist.all_gather_object)
     data = data or cfg.get("data", {}).get("root")
     return evaluate(checkpoint, data, predictor=predictor, ranks=ranks, **options)
 

@@ -110,7 +110,7 @@ def _at_full_size(prediction: Prediction, photo: Photo) -> Prediction:
     if (found := prediction.found) is None:
         return prediction
     factors = np.tile([photo.width / prediction.width, photo.height / prediction.height], 2)
-    return replace(prediction, found=found._replace(boxes=np.float32(found.boxes * factors)))
+    return replace(prediction, found=found._replace(boxes=found.boxes * factors.astype(np.float32)))
 
 
 def home_of(model: PathLike) -> Path:

@@ -20,7 +20,9 @@ def unit_curves(
 ) -> Figure:
     """Curves in the unit square, with `overall` in bold. `names` are those of the two axes."""
     figure, (axes,) = new_figure()
-    lines = [(name, y, dict(line_style(i), lw=1.1)) for i, (name, y) in enumerate(curves.items())]
+    lines: list = [
+        (name, y, dict(line_style(i), lw=1.1)) for i, (name, y) in enumerate(curves.items())
+    ]
     if overall is not None:
         lines.insert(0, ("all classes", overall, dict(color="black", lw=2.2, zorder=3)))
     handles = [axes.plot(x, y, **style)[0] for _, y, style in lines]

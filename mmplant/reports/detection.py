@@ -80,7 +80,9 @@ class DetectionReport:
         by_class = {name: matches.f1_curve(confs, i) for name, i in present.items()}
         page.figure(
             "f1",
-            curves.f1_curves(confs, by_class, matches.f1_curve(confs), best and best["conf"]),
+            curves.f1_curves(
+                confs, by_class, matches.f1_curve(confs), best["conf"] if best else None
+            ),
             "F1 against the lowest score that counts."
             + (" The dotted line is the best threshold on the validation photos." if best else ""),
         )
@@ -126,7 +128,8 @@ class DetectionReport:
         return rows
 
     def _scenes(self) -> dict[str, dict]:
-        members = zip(errors.SCENES, errors.scene_members(self.photos), strict=True)
+        brightness = np.array([p.brightness for p in self.scored.predictions], float)
+        members = zip(errors.SCENES, errors.scene_members(self.photos, brightness), strict=True)
         rows = {
             name: {"photos": int(member.sum()), **self._scores(self.matches, member[None] * 1.0)}
             for name, member in {"all": self.all[0], **dict(members)}.items()

@@ -33,6 +33,8 @@ def _style() -> dict[Any, Any]:
     return {
         "font.family": ["DejaVu Sans", *(f for f in _CJK_FONTS if f in installed), "sans-serif"],
         "font.size": 9,
+        "figure.autolayout": False,
+        "figure.constrained_layout.use": False,
         "text.parse_math": False,  # a class may be named "$5"
         "text.usetex": False,
         "axes.titlesize": 10,
@@ -81,7 +83,7 @@ def new_figure(
     width: float = 3.8, height: float = 2.9, panels: int = 1, gap: float = 0.8
 ) -> tuple[Figure, list[Axes]]:
     """Plots side by side, each of this size in inches. Call it from a `styled` function."""
-    figure = Figure((panels * width + (panels - 1) * gap, height), layout="none")
+    figure = Figure((panels * width + (panels - 1) * gap, height))
     spacing = dict(left=0, right=1, bottom=0, top=1, wspace=gap / width)
     return figure, list(figure.subplots(1, panels, squeeze=False, gridspec_kw=spacing)[0])
 

@@ -41,7 +41,8 @@ def side_by_side(photo: Photo, verdict: Verdict) -> Image.Image:
         (0, photo.boxes, photo.labels, verdict.missed),
         (plain.width + 6, found.boxes, found.labels, verdict.kinds != RIGHT),
     ):
-        pen, tags = ImageDraw.Draw(half := plain.copy()), []
+        pen = ImageDraw.Draw(half := plain.copy())
+        tags: list[tuple[float, float, float]] = []
         boxes = boxes * plain.width / photo.width
         for index in np.argsort(wrong, kind="stable"):  # mistakes on top
             pen.rectangle(boxes[index].tolist(), None, _WRONG if wrong[index] else _RIGHT, 2)

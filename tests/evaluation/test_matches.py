@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import cv2
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -98,15 +97,10 @@ def test_size_is_relative_to_the_photo(scale):
     assert sizes["medium"].instances(np.ones((1, 1))).sum() == 0
 
 
-def test_scenes_follow_their_rules(tmp_path):
+def test_scenes_follow_their_rules():
     apart = np.float32([[i * 5, 0, i * 5 + 4, 4] for i in range(10)])
-    photos = []
-    for grey, boxes in [(120, apart), (120, apart[[0, 0]]), (200, apart[:9]), (30, apart[:0])]:
-        cv2.imwrite(
-            str(path := tmp_path / f"{len(photos)}.png"), np.full((64, 64, 3), grey, np.uint8)
-        )
-        photos.append(Photo(path, 64, 64, boxes, np.zeros(len(boxes), int)))
-    assert (errors.scene_members(photos) == np.eye(4)).all()
+    truths = [Truth(x, np.zeros(len(x))) for x in (apart, apart[[0, 0]], apart[:9], apart[:0])]
+    assert (errors.scene_members(truths, np.array([91, 149, 150, 90])) == np.eye(4)).all()
 
 
 def test_the_best_threshold_lies_between_hits_and_false_boxes():

@@ -100,3 +100,8 @@ def test_history_from_mmengines_own_log(tmp_path):
     page = report.report_metrics(tmp_path, "mine", {"coco/bbox_mAP": 0.3}, tmp_path)
     assert "0.300" in page.read_text("utf-8")
     assert figure_names(tmp_path) == {"losses", "validation"}
+
+
+def test_reports_need_no_torch(python):
+    script = "import sys, mmplant.verbs, mmplant.reports.report; print('torch' in sys.modules)"
+    assert python("-c", script).strip() == "False"
