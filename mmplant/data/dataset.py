@@ -52,6 +52,12 @@ class Dataset:
     too_faulty: bool = False
     options: dict[str, Any] = field(default_factory=dict)  # those that the split was made with
     left_out: list[str] = field(default_factory=list)  # digests of sound photos in no split
+    inherited: list[Photo] = field(default_factory=list)  # that only the starting weights saw
+
+    @property
+    def trained(self) -> list[Photo]:
+        """Every photo that a run on this split has learned from."""
+        return self.splits["train"] + self.inherited
 
     def photos(self) -> Iterator[Photo]:
         for photos in self.splits.values():

@@ -45,6 +45,8 @@ def walk(root: Path) -> list[str]:
             entries = list(os.scandir(folder))
         except OSError as error:
             raise InputError(f"Cannot list {folder}: {error.strerror}.") from error
+        if parents and {"run.json", "config.py"} <= {entry.name for entry in entries}:
+            return  # a run folder: its figures are no photos
         for entry in entries:
             if entry.name.startswith(".") or entry.name in _LITTER:
                 continue

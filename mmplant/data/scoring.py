@@ -7,8 +7,8 @@ from pathlib import Path
 from mmplant.data.classes import ClassMap, match_classes
 from mmplant.data.dataset import Dataset, Photo, counted
 from mmplant.data.files import relative
-from mmplant.data.groups import components, content_links, group_photos, name_links
-from mmplant.data.leaks import overlapping
+from mmplant.data.groups import group_photos
+from mmplant.data.leaks import overlapping, seen_by
 from mmplant.data.names import SPLIT_ORDER, split_alias
 from mmplant.data.read import read_dataset, require_sound
 from mmplant.data.split_file import parse_split
@@ -125,18 +125,7 @@ def _choose(dataset: Dataset, wanted: Sequence[str] | None) -> list[str]:
 
 def _drop_trained(dataset: Dataset, photos: list[Photo], run: Dataset) -> None:
     """Leave out those of `photos` that are copies of what the run trained on."""
-    if not photos:
-        return
-    train = run.splits["train"]
-    count = len(train)
-    links = content_links(train + photos)[0]
-    # Names such as `1_jpg.rf.HASH` recur in unrelated sets, so they count only in related ones.
-    if any((a < count) != (b < count) for a, b in links):
-        names = [relative(photo.path, run.root) for photo in train]
-        links += name_links(names + [relative(photo.path, dataset.root) for photo in photos])
-    sources = components(count + len(photos), links)[count:]
-    groups = {photo.group for photo, first in zip(photos, sources, strict=True) if first < count}
-    if trained := {photo for photo in photos if photo.group in groups}:
+    if trained := seen_by(run, photos, dataset.root):
         for kept in dataset.splits.values():
             kept[:] = [photo for photo in kept if photo not in trained]
         dataset.notes.append(

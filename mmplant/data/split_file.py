@@ -19,7 +19,7 @@ _PLAIN = ("task", "notes", "leaking", "format", "unlabelled", "options", "left_o
 def save_split(dataset: Dataset, file: Path) -> None:
     root = dataset.root
     document = {
-        "version": VERSION,
+        "format_version": VERSION,
         "root": str(root),
         "classes": dataset.classes,
         **{key: getattr(dataset, key) for key in _PLAIN},
@@ -38,7 +38,8 @@ def save_split(dataset: Dataset, file: Path) -> None:
                 }
                 for photo in photos
             ]
-            for split, photos in dataset.splits.items()
+            for split, photos in {**dataset.splits, "inherited": dataset.inherited}.items()
+            if photos
         },
     }
     with atomic_write(file) as output:
@@ -63,7 +64,7 @@ def parse_split(file: Path, root: Path | None = None) -> Dataset:
     """The saved dataset, whether or not its photos are still there."""
     try:
         document = json.loads(read_file(file))
-        if document["version"] > VERSION:
+        if document["format_version"] > VERSION:
             raise FileError(file, "a later mmplant wrote it; upgrade mmplant")
         root = root or Path(document["root"])
         splits = {
@@ -86,6 +87,7 @@ def parse_split(file: Path, root: Path | None = None) -> Dataset:
         return Dataset(
             root=root,
             classes=tuple(document["classes"]),
+            inherited=splits.pop("inherited", []),
             splits=splits,
             problems=[Problem(root / name, *rest) for name, *rest in document["problems"]],
             **{key: document[key] for key in _PLAIN},

@@ -2,14 +2,15 @@
 
 import math
 from collections import Counter
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 from mmplant.data.classes import class_counts, map_classes, read_class_map
 from mmplant.data.dataset import Dataset, Photo, counted
+from mmplant.data.files import absolute, relative
 from mmplant.data.groups import group_photos
-from mmplant.data.leaks import apart, held_out, leaked, note_near_twins, overlapping
+from mmplant.data.leaks import apart, held_out, leaked, note_near_twins, overlapping, seen_by
 from mmplant.data.names import SPLIT_ORDER
 from mmplant.data.read import read_dataset, require_sound
 from mmplant.data.scoring import scoring_set
@@ -57,15 +58,19 @@ class DataOptions:
             raise InputError(f"`unlabelled` is {self.unlabelled!r}. Use 'skip' or 'background'.")
 
 
-def prepare_split(data: Path, options: DataOptions) -> Dataset:
-    """Read and check `data`, and split it for training: `train`, `val` and maybe `test`."""
+def prepare_split(data: Path, options: DataOptions, earlier: Dataset | None = None) -> Dataset:
+    """Read and check `data`, and split it for training: `train`, `val` and maybe `test`.
+
+    Args:
+        earlier: The split of the run whose weights this one starts from.
+    """
     dataset = read_dataset(data, options.unlabelled)
     require_sound(dataset)
-    make_split(dataset, options)
+    make_split(dataset, options, earlier)
     return dataset
 
 
-def make_split(dataset: Dataset, options: DataOptions) -> None:
+def make_split(dataset: Dataset, options: DataOptions, earlier: Dataset | None = None) -> None:
     found = list(dataset.photos())
     group_photos(dataset.root, found, str(options.group_by) if options.group_by else None)
     if options.class_map:
@@ -92,6 +97,8 @@ def make_split(dataset: Dataset, options: DataOptions) -> None:
         _split_anew(dataset, options)
     if not dataset.splits.get("val"):
         _take_validation(dataset, options)
+    if earlier:
+        _inherit(dataset, earlier, options)
 
     dataset.splits = {
         name: dataset.splits[name] for name in SPLIT_ORDER if dataset.splits.get(name)
@@ -178,6 +185,42 @@ def _take_validation(dataset: Dataset, options: DataOptions) -> None:
         f"Validation is {counted(len(val), 'photo')}, {source}, "
         f"with split seed {options.split_seed}."
     )
+
+
+def _inherit(dataset: Dataset, earlier: Dataset, options: DataOptions) -> None:
+    """Hold out only photos that the starting weights have not learned from."""
+    splits = dataset.splits
+    seen = seen_by(earlier, list(dataset.photos()), dataset.root)
+    lost = {name: seen.intersection(splits.get(name, [])) for name in ("val", "test")}
+    lost = {name: photos for name, photos in lost.items() if photos}
+    count = counted(sum(map(len, lost.values())), "validation or test photo")
+    if lost and options.keep_split:
+        dataset.leaking = True
+        dataset.notes.append(f"--weights has trained on {count}. Results are marked as leaking.")
+    elif lost:
+        fresh = [photo for photo in splits["train"] if photo not in seen]
+        shares = [len(photos) for photos in lost.values()]
+        shares.append(max(len(fresh) - sum(shares), 1))
+        enough = len({photo.group for photo in fresh}) >= len(shares)
+        parts = stratify(fresh, shares, options.split_seed) if enough else [[] for _ in shares]
+        for name, part in zip(lost, parts, strict=False):
+            splits["train"] = apart(splits["train"], part) + overlapping(splits[name], lost[name])
+            splits[name] = apart(splits[name], lost[name]) + part
+        dataset.notes.append(
+            f"--weights has trained on {count}. They move to train, and "
+            f"{counted(sum(map(len, parts[:-1])), 'photo')} that it has not seen take their place."
+        )
+        if not splits["val"]:
+            raise InputError(
+                f"--weights has trained on every validation photo of {dataset.root}. Add new "
+                "photos, or use --keep-split, which marks the results as leaking."
+            )
+    digests = {photo.digest for photo in splits["train"]}
+    dataset.inherited = [
+        replace(photo, path=absolute(dataset.root, relative(photo.path, earlier.root)))
+        for photo in earlier.trained
+        if photo.digest not in digests
+    ]
 
 
 def _widen_groups(photos: list[Photo], fixed: list[Photo] | None = None) -> int:

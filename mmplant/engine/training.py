@@ -14,12 +14,14 @@ from mmengine import Config, dist
 
 from mmplant.compat.devices import start_device
 from mmplant.compat.memory import keep_freed_memory
+from mmplant.data.dataset import Dataset
 from mmplant.data.files import atomic_write
+from mmplant.data.split_file import parse_split
 from mmplant.data.splits import DataOptions, load_split, prepare_split, save_split
 from mmplant.engine import config as configs
 from mmplant.engine.catalogue import find_config
 from mmplant.engine.runner import Runner
-from mmplant.engine.runs import CONFIG, SPLIT, Run, new_folder
+from mmplant.engine.runs import CONFIG, SPLIT, Run, find_checkpoint, new_folder
 from mmplant.errors import InputError
 
 logger = logging.getLogger("mmplant")
@@ -180,7 +182,7 @@ def _prepare(
     if ours:
         options = dict(cfg.data)
         root = Path(options.pop("root")).expanduser()
-        dataset = prepare_split(root, DataOptions(**options))
+        dataset = prepare_split(root, DataOptions(**options), _earlier_split(cfg))
         if dataset.task != configs.task_of(cfg):
             raise InputError(
                 f"{root} is a {dataset.task} set, but {name} is a {configs.task_of(cfg)} model. "
@@ -201,6 +203,14 @@ def _prepare(
         file.write(cfg.pretty_text.encode())
     logger.info(f"Training {name} in {run.folder}.")
     return cfg, run
+
+
+def _earlier_split(cfg: Config) -> Dataset | None:
+    """The split of the run that the starting weights come from, if it lies beside them."""
+    if not cfg.get("load_from"):
+        return None
+    file = find_checkpoint(Path(cfg.load_from).expanduser()).with_name(SPLIT)
+    return parse_split(file) if file.exists() else None
 
 
 def _on_first_rank(work: Callable[[], T]) -> T:

@@ -147,7 +147,7 @@ def test_the_split_file_gives_the_same_dataset_and_follows_a_move(disk, contents
     loaded = load_split(file, moved)
     assert (contents(loaded), loaded.notes) == (contents(dataset), dataset.notes)
     assert stems(scoring_set(moved, CLASSES, None, file)) == {"test": stems(dataset)["test"]}
-    file.write_text(json.dumps({"version": 99}))
+    file.write_text(json.dumps({"format_version": 99}))
     with pytest.raises(InputError, match="upgrade"):
         load_split(file)
 
@@ -207,3 +207,33 @@ def test_class_maps(disk):
     assert read_class_map(disk.text("m.csv", "old;new\r\nleaf spot;no\r\nweed;")) == expected
     with pytest.raises(InputError, match="OLD=NEW"):
         read_class_map("weed")
+
+
+def test_photos_that_the_starting_weights_saw_are_never_held_out(disk):
+    disk.yolo_set(train=40)
+    first, _ = run_of(disk)
+    reshuffled = prepare(disk, split_seed=1)
+    assert stems(reshuffled)["test"] & stems(first)["train"]
+
+    second = prepare_split(disk.root, DataOptions(split_seed=1), first)
+    assert not (stems(second)["val"] | stems(second)["test"]) & stems(first)["train"]
+    assert sum(sizes(second)) == 40
+    assert min(sizes(second)) >= 2
+    assert stems(prepare_split(disk.root, DataOptions(), first)) == stems(first)
+    assert prepare_split(disk.root, DataOptions(split_seed=1, keep_split=True), first).leaking
+
+
+def test_a_run_remembers_what_its_starting_weights_saw(disk, tmp_path_factory):
+    disk.yolo_set(train=12, val=3)
+    first, file = run_of(disk)
+    old = shutil.copytree(disk.root, tmp_path_factory.mktemp("old") / "set")
+    for photo in first.splits["train"][:10] + first.splits["val"][:2]:
+        photo.path.unlink()
+        next(disk.root.rglob(f"{photo.path.stem}.txt")).unlink()
+    save_split(prepare_split(disk.root, DataOptions(), first), file)
+    assert len(load_split(file).inherited) == 10
+    assert sizes(scoring_set(old, CLASSES, ["val"], file)) == [3]
+    for photo in first.splits["train"][:3]:
+        for source in list(old.rglob(f"{photo.path.stem}.*")):
+            source.rename(Path(str(source.parent).replace("train", "val"), source.name))
+    assert sizes(scoring_set(old, CLASSES, ["val"], file)) == [3]

@@ -10,7 +10,7 @@ from mmengine.hooks import Hook
 
 from mmplant.compat.checkpoints import read_checkpoint
 from mmplant.data.files import atomic_write
-from mmplant.data.splits import load_split
+from mmplant.data.split_file import parse_split
 from mmplant.engine.hooks.step_info import diverged
 from mmplant.engine.runs import BEST, HISTORY, LAST, SPLIT, write_metrics
 from mmplant.registry import HOOKS
@@ -88,7 +88,7 @@ class BestLastHook(Hook):
             folder = Path(runner.work_dir)
             about = {"split": "val", "photos": len(runner.val_dataloader.dataset)}
             if (folder / SPLIT).exists():
-                about["leaking"] = load_split(folder / SPLIT, Path(runner.cfg.data.root)).leaking
+                about["leaking"] = parse_split(folder / SPLIT).leaking
             write_metrics(folder, {**about, "epoch": self.best["epoch"], **self.best["metrics"]})
 
     def _save(self, runner: Any) -> None:
