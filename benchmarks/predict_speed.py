@@ -1,10 +1,10 @@
 """Prediction speed, from JPEG files to results, on the same cores for every side.
 
-    python benchmarks/predict_speed.py RUN [RUN ...] --peer yolo11n.pt --data DATA
+    python benchmarks/predict_speed.py RUN [RUN ...] --data DATA
 
-`peer` sets the first run beside Ultralytics' weights, which should be the same model trained on
-the same data, and `int8` does so for their OpenVINO INT8 exports. `ways` times every run through
-Python, the command and HTTP, and one photo from a cold start.
+Of the `--parts`, `peer` sets the first run, a YOLO11, beside Ultralytics with the same weights,
+and `int8` does so for each side's OpenVINO INT8 export. `ways` times every run through Python,
+the command and HTTP, and one photo from a cold start.
 """
 
 import argparse
@@ -22,6 +22,7 @@ from urllib.request import ProxyHandler, build_opener
 
 import cv2
 import numpy as np
+from predict_speed_peer import OFFLINE, write_peer
 from sets import COLLAGES, collage, write_set
 from tabulate import tabulate
 
@@ -32,7 +33,6 @@ from mmplant.engine.runs import BEST, SPLIT
 from mmplant.inference.runtimes.base import installed
 
 KINDS = ("640 px", "12 MP")
-OFFLINE = dict(YOLO_OFFLINE="1", YOLO_AUTOINSTALL="0", OPENVINO_TELEMETRY_OPTOUT="1", NNCF_CI="1")
 MMPLANT = ("-m", "mmplant")
 
 
@@ -102,14 +102,13 @@ class Bench:
         return out
 
     def export_peer(self, peer: Path, int8: bool) -> Path:
-        copy = Path(shutil.copy(peer, self.work / "peer.pt"))
-        out = self.work / f"peer{'_int8' * int8}_openvino_model"
+        out = peer.with_name(f"{peer.stem}{'_int8' * int8}_openvino_model")
         if not out.exists():
             options = dict(format="openvino", imgsz=self.size, device="cpu")
             if int8:
                 data = write_set(self.data, "plain", Path(tempfile.mkdtemp(dir=self.work)), 16)
                 options.update(int8=True, data=str(data))
-            python("-c", f"import ultralytics as u; u.YOLO({str(copy)!r}).export(**{options!r})")
+            python("-c", f"import ultralytics as u; u.YOLO({str(peer)!r}).export(**{options!r})")
         return out
 
     def job(self, side: str, model: Path, **options: object) -> dict[str, list[float]]:
@@ -187,7 +186,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("runs", nargs="+", type=Path)
     parser.add_argument("--data", type=Path, required=True, help="a detection set of 640 px photos")
-    parser.add_argument("--peer", type=Path, help="Ultralytics weights")
     parser.add_argument("--parts", nargs="+", choices=["peer", "int8", "ways"])
     parser.add_argument("--photos", type=int, help="default: 96, or 960 on a GPU; half at 12 MP")
     parser.add_argument("--img-size", type=int, default=640)
@@ -201,27 +199,29 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         work = (args.work or Path(scratch)).absolute()
         os.environ.update(OFFLINE, MMPLANT_CACHE=str(work / "cache"), YOLO_CONFIG_DIR=scratch)
-        os.environ.pop("OMP_NUM_THREADS", None)  # each side picks its own threads
         bench = Bench(
             work, args.data, device, args.photos or (96 if on_cpu else 960), args.img_size
         )
         sizes = [np.mean([f.stat().st_size for f in (work / k).iterdir()]) / 1e6 for k in KINDS]
         print(f"{device}, {os.cpu_count()} cores; files of {sizes[0]:.2f} and {sizes[1]:.1f} MB\n")
         model = bench.model(args.runs[0])
-        if args.peer and "peer" in parts:
+        peer = model.with_name(f"{model.name}.pt")
+        if parts != ["ways"] and not peer.exists():
+            write_peer(model, peer)
+        os.environ.pop("OMP_NUM_THREADS", None)  # each side picks its own threads
+        if "peer" in parts:
             results = {"mmplant": bench.job("mmplant", model)}
-            results["Ultralytics"] = bench.job("ultralytics", args.peer)
+            results["Ultralytics"] = bench.job("ultralytics", peer)
             if not on_cpu:
-                results["Ultralytics, batch 16"] = bench.job("ultralytics", args.peer, batch=16)
+                results["Ultralytics, batch 16"] = bench.job("ultralytics", peer, batch=16)
             elif installed("openvino"):
-                exported = bench.export_peer(args.peer, int8=False)
+                exported = bench.export_peer(peer, int8=False)
                 results["Ultralytics, OpenVINO export"] = bench.job("ultralytics", exported)
             compare(results)
-        if args.peer and "int8" in parts:
+        if "int8" in parts:
             exports = bench.export(model, "--int8", "--data", args.data)
-            peer = bench.export_peer(args.peer, int8=True)
-            ours = bench.job("mmplant", exports)
-            compare({"mmplant, INT8": ours, "Ultralytics, INT8": bench.job("ultralytics", peer)})
+            theirs = bench.job("ultralytics", bench.export_peer(peer, int8=True))
+            compare({"mmplant, INT8": bench.job("mmplant", exports), "Ultralytics, INT8": theirs})
         if "ways" in parts:
             ways(bench, args.runs)
 

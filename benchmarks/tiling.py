@@ -1,25 +1,22 @@
 """`--tile` beside SAHI, on 48-megapixel photos put together from a run's held-out photos.
 
-    python benchmarks/tiling.py RUN [--peer yolo11n.pt]
+    python benchmarks/tiling.py RUN
 
-Every side uses tiles of the model's input size with 20% overlap, and a whole-photo pass. SAHI
-runs once on our network, which compares the tiling alone, and once on Ultralytics' weights.
+RUN is a YOLO11, and SAHI runs its weights in Ultralytics. Both sides use tiles of the model's
+input size with 20% overlap, and a whole-photo pass.
 """
 
 import argparse
-import os
 import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
+from predict_speed_peer import write_peer
 from sahi import AutoDetectionModel
-from sahi.models.base import DetectionModel
 from sahi.predict import get_sliced_prediction
-from sahi.prediction import ObjectPrediction
 from sets import collage
 from tabulate import tabulate
 
@@ -33,32 +30,18 @@ from mmplant.ops.nms import Detections
 SIZE = (8000, 6000)
 
 
-class OurNetwork(DetectionModel):
-    def set_model(self, model: Any, **_: Any) -> None:
-        self.model = model
+def with_sahi(run: Path, side: int, device: str) -> Callable[[str], Detections]:
+    options = dict(confidence_threshold=DEFAULT_CONF, device=device, image_size=side)
+    with tempfile.TemporaryDirectory() as folder:
+        weights = str(write_peer(run, Path(folder, "peer.pt")))
+        model = AutoDetectionModel.from_pretrained("ultralytics", weights, **options)
 
-    def perform_inference(self, image: np.ndarray) -> None:
-        [self._original_predictions] = self.model.predict(cv2.cvtColor(image, cv2.COLOR_RGB2BGR))
-
-    def _create_object_prediction_list_from_original_predictions(
-        self, shift_amount_list: list, full_shape_list: list | None = None
-    ) -> None:
-        shift, result = np.ravel(shift_amount_list).tolist(), self._original_predictions
-        self._object_prediction_list_per_image = [
-            [
-                ObjectPrediction(box, label, result.classes[label], None, score, shift)
-                for box, score, label in zip(*(x.tolist() for x in result.found), strict=True)
-            ]
-        ]
-
-
-def with_sahi(model: DetectionModel, side: int, classes: list[str]) -> Callable[[str], Detections]:
     def predict(file: str) -> Detections:
         found = get_sliced_prediction(file, model, side, side, verbose=0).object_prediction_list
         return Detections(
             np.array([item.bbox.to_xyxy() for item in found], np.float32).reshape(-1, 4),
             np.array([item.score.value for item in found], np.float32),
-            np.array([classes.index(item.category.name) for item in found], np.int64),
+            np.array([item.category.id for item in found], np.int64),
         )
 
     return predict
@@ -67,13 +50,11 @@ def with_sahi(model: DetectionModel, side: int, classes: list[str]) -> Callable[
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run", type=Path)
-    parser.add_argument("--peer", help="Ultralytics weights, trained on the same data and size")
     parser.add_argument("--data", type=Path, help="where the run's dataset is now")
     parser.add_argument("--splits", nargs="+", default=["val", "test"])
     parser.add_argument("--photos", type=int, default=2)
     parser.add_argument("--device", default="cpu")
     args = parser.parse_args()
-    os.environ.update(YOLO_OFFLINE="1", YOLO_AUTOINSTALL="0")
 
     ours = mmplant.load(args.run, args.device)
     ours.runtime.ready_for(MANY)
@@ -81,12 +62,8 @@ def main() -> None:
     sides = {
         "mmplant --tile": lambda file: ours.predict(file, tile=True)[0].found,
         "mmplant, no tiles": lambda file: ours.predict(file)[0].found,
-        "SAHI on our network": with_sahi(OurNetwork(model=ours, device="cpu"), side, classes),
+        "SAHI with Ultralytics": with_sahi(args.run, side, args.device),
     }
-    if args.peer:
-        options = dict(confidence_threshold=DEFAULT_CONF, device=args.device, image_size=side)
-        peer = AutoDetectionModel.from_pretrained("ultralytics", args.peer, **options)
-        sides["SAHI on Ultralytics"] = with_sahi(peer, side, classes)
 
     splits, rng = load_split(args.run / SPLIT, args.data).splits, np.random.default_rng(0)
     held_out = [photo for name in args.splits for photo in splits[name]]

@@ -100,10 +100,14 @@ def _save(network: Any, about: dict[str, Any], file: Path) -> GraphRuntime:
     if file.suffix == ".xml":
         network.set_rt_info(json.dumps(about), ["framework", METADATA])
         require("openvino").save_model(network, file, compress_to_fp16=False)
-        return OpenVinoRuntime(file)
-    require("onnx").helper.set_model_props(network, {METADATA: json.dumps(about)})
-    file.write_bytes(network.SerializeToString())
-    return (OnnxRuntime if installed("onnxruntime") else OpenVinoRuntime)(file)
+    else:
+        require("onnx").helper.set_model_props(network, {METADATA: json.dumps(about)})
+        file.write_bytes(network.SerializeToString())
+    kind = OnnxRuntime if file.suffix == ".onnx" and installed("onnxruntime") else OpenVinoRuntime
+    try:
+        return kind(file)
+    except InputError as error:
+        raise InputError(f"{kind.name} refuses this network: {error.__cause__ or error}") from error
 
 
 def _check_float(source: Any, runtime: GraphRuntime, files: list[Path]) -> dict[str, Any]:

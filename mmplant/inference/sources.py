@@ -1,7 +1,7 @@
 """Turns what a user gives (files, folders, videos, bytes, arrays) into single photos."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sized
 from pathlib import Path
 from typing import NamedTuple
 
@@ -47,10 +47,9 @@ def find_media(path: Path) -> list[Path]:
 def name_photos(photos: Photos) -> Iterable[Source]:
     """A list for a list, so that a mistake in it shows at once. Videos are still whole."""
     single = isinstance(photos, PhotoLike) and getattr(photos, "ndim", 3) <= 3
-    if single or not isinstance(photos, Iterable):
-        photos = [photos]
-    named = (source for index, photo in enumerate(photos) for source in _named(photo, index))  # type: ignore[arg-type]
-    return list(named) if hasattr(photos, "__len__") else named
+    many: Iterable = photos if isinstance(photos, Iterable) and not single else [photos]
+    named = (source for index, photo in enumerate(many) for source in _named(photo, index))
+    return list(named) if isinstance(many, Sized) else named
 
 
 def _named(photo: object, index: int) -> list[Source]:

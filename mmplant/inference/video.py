@@ -22,17 +22,25 @@ def is_video(file: Path) -> bool:
     return file.suffix.lower() in SUFFIXES
 
 
+def _name(file: Path) -> str:
+    name = str(file.absolute())  # so that FFmpeg cannot take it for an address
+    if name != name.encode(errors="replace").decode():  # OpenCV would crash
+        raise FileError(file, "a video's path has to be UTF-8; rename it")
+    return name
+
+
 def _open(file: Path) -> cv2.VideoCapture:
-    # Absolute, so that FFmpeg cannot take the name for an address. As bytes, since OpenCV
-    # crashes on a name that is not UTF-8.
-    capture = cv2.VideoCapture(os.fsencode(file.absolute()), cv2.CAP_FFMPEG)  # type: ignore[call-overload]
+    capture = cv2.VideoCapture(_name(file), cv2.CAP_FFMPEG)
     capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
     return capture
 
 
 def probe(file: Path) -> tuple[int, float]:
     """The number of frames and the frames a second that the file declares."""
-    capture = _open(file)
+    try:
+        capture = _open(file)
+    except FileError:  # reading it will say so
+        return 1, 1
     frames, rate = capture.get(cv2.CAP_PROP_FRAME_COUNT), capture.get(cv2.CAP_PROP_FPS)
     return max(int(frames), 1), rate if rate > 0 else 25
 
@@ -60,8 +68,9 @@ def read_frames(file: Path, every: int) -> Iterator[tuple[np.ndarray, int, float
 
 def start_video(file: Path, rate: float, size: tuple[int, int]) -> cv2.VideoWriter:
     file.parent.mkdir(parents=True, exist_ok=True)
-    name = os.fsencode(file.absolute())
-    writer = cv2.VideoWriter(name, cv2.VideoWriter.fourcc(*"mp4v"), round(rate, 2) or 1, size)  # type: ignore[call-overload]
+    writer = cv2.VideoWriter(
+        _name(file), cv2.VideoWriter.fourcc(*"mp4v"), round(rate, 2) or 1, size
+    )
     if not writer.isOpened():
         raise InputError(f"Cannot write {file}. Add --no-draw to get the tables alone.")
     return writer

@@ -134,5 +134,6 @@ def test_a_video_that_is_cut_short_says_so(finder, video):
 def test_names_that_are_not_utf8(finder, patches, video, tmp_path):
     video.rename(tmp_path / os.fsdecode(b"caf\xe9.avi"))
     save(tmp_path / os.fsdecode(b"caf\xe9.png"), patches((64, 64)))
-    assert predict_to_folder(finder(), [tmp_path], tmp_path / "out") == []
-    assert (len(entries(tmp_path / "out")), len(drawn(tmp_path / "out"))) == (31, 2)
+    [failed] = predict_to_folder(finder(), [tmp_path], tmp_path / "out")
+    assert "rename it" in failed.error
+    assert (len(entries(tmp_path / "out")), len(drawn(tmp_path / "out"))) == (2, 1)
