@@ -15,13 +15,15 @@ from pathlib import Path
 from typing import Any
 
 from mmplant.data.dataset import Dataset, counted
+from mmplant.data.leaks import held_out, seen_by
 from mmplant.data.names import split_alias
 from mmplant.data.scoring import scoring_set
+from mmplant.data.split_file import parse_split
 from mmplant.data.splits import DataOptions, prepare_split
 from mmplant.engine import config as configs
 from mmplant.engine.catalogue import find_config
-from mmplant.engine.runs import find_checkpoint
-from mmplant.engine.training import _apply_options, _check
+from mmplant.engine.runs import SPLIT, find_checkpoint
+from mmplant.engine.training import apply_options, check_config
 from mmplant.errors import InputError
 from mmplant.inference.scoring import find_class_map
 from mmplant.studies.definition import DATA_OPTIONS, Study
@@ -46,6 +48,7 @@ class Variant:
     epochs: int
     start: str
     key: str
+    earlier: Path | None  # the split of the run that it starts from
 
 
 @dataclass(frozen=True)
@@ -132,35 +135,37 @@ def _variant(name: str, row: dict[str, Any], data: Path) -> Variant:
     file = find_config(options.pop("config"))
     cfg = configs.load_config(file, options["cfg_options"])
     cfg.pop("data", None)
-    _apply_options(cfg, data, **{key: x for key, x in options.items() if key != "cfg_options"})
-    _check(cfg)
+    apply_options(cfg, data, **{key: x for key, x in options.items() if key != "cfg_options"})
+    check_config(cfg)
     settings = cfg.to_dict()
     del settings["data"]
     plain = copy.deepcopy(settings["model"])
     configs.skip_pretrained(plain)
     start = "scratch" if plain == settings["model"] else "pretrained backbone"
+    earlier = None
     if weights := settings.get("load_from"):
         start = Path(weights).name
         if "://" not in weights:
             if not (checkpoint := find_checkpoint(Path(weights).expanduser())).is_file():
                 raise InputError(f"{weights} does not exist. Give {name} other --weights, or none.")
             settings["load_from"] = _file_hash(checkpoint)
+            earlier = next(checkpoint.parent.glob(SPLIT), None)
     # The user's own layers decide the result as much as the config does.
     imports = settings.get("custom_imports", {}).get("imports", [])
     own = [x for x in ([imports] if isinstance(imports, str) else imports) if x != "mmplant"]
     sources = filter(None, (getattr(sys.modules.get(x), "__file__", None) for x in own))
     key = _hash(settings, [_file_hash(Path(source)) for source in sources])
     task, epochs = configs.task_of(cfg), cfg.train_cfg.max_epochs
-    return Variant(name, file, options, task, cfg.img_size, epochs, start, key)
+    return Variant(name, file, options, task, cfg.img_size, epochs, start, key, earlier)
 
 
 def _scored_splits(study: Study, dataset: Dataset) -> list[str]:
-    held_out = [name for name in ("val", "test") if name in dataset.splits]
-    wanted = [study.split] if isinstance(study.split, str) else study.split or held_out[-1:]
+    have = [name for name in ("val", "test") if name in dataset.splits]
+    wanted = [study.split] if isinstance(study.split, str) else study.split or have[-1:]
     names = [split_alias(str(name)) or name for name in wanted]
-    if not set(names) <= set(held_out):
-        raise InputError(f"--split: {dataset.root} holds out only {' and '.join(held_out)}.")
-    return [name for name in held_out if name in names]
+    if not set(names) <= set(have):
+        raise InputError(f"--split: {dataset.root} holds out only {' and '.join(have)}.")
+    return [name for name in have if name in names]
 
 
 def _externals(study: Study, datasets: dict[str, Path]) -> dict[str, tuple[Path, dict]]:
@@ -214,6 +219,13 @@ def _split_jobs(
     for variant in variants:
         if variant.task != dataset.task:
             raise InputError(f"{data} is a {dataset.task} set, but {variant.name} is not.")
+        # Training would move such photos to train, and so give this variant a split of its own.
+        earlier = variant.earlier and not options.keep_split and parse_split(variant.earlier)
+        if earlier and seen_by(earlier, list(held_out(dataset)), dataset.root):
+            raise InputError(
+                f"{variant.name} starts from weights that trained on held-out photos of {data}. "
+                "Use other weights, or the split options of their run."
+            )
     splits = _scored_splits(study, dataset)
     targets: dict[str, tuple] = {name: (data, dict(split=splits), "+".join(splits))}
     for other, (root, given) in externals.items():

@@ -138,6 +138,8 @@ def test_folds_an_external_set_and_shared_runs(few, leaves, in_process):
     run.run_study("study.yml", data, work_dir="out", devices=["cpu"])
     assert Path("out/results.csv").read_bytes() == table
     run.run_study("study.yml", data, work_dir="other", runs="out/runs", devices=["cpu"])
+    with pytest.raises(InputError, match="trained on held-out photos"):  # of the other fold
+        run.run_study("study.yml", data, weights=str(in_process[0].folder))
     assert len(in_process) == 2
 
 
