@@ -135,3 +135,12 @@ def test_gpu_steps_replay_a_graph_and_never_wait(train, hook, tints, tmp_path, c
     on_gpu, on_cpu = (mmplant.load(run, where).predict(tints / "test") for where in ("cuda", "cpu"))
     for ours, theirs in zip(on_gpu, on_cpu, strict=True):
         assert ours.probabilities == pytest.approx(theirs.probabilities, abs=0.01)
+
+
+@pytest.mark.parametrize("config", ["imnm-paper", "imnm-pretrained", "shufflenet-v2"])
+def test_other_configs_train_and_load_with_no_download(train, tints, tmp_path, monkeypatch, config):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "empty"))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    run = train(tmp_path / "run", config, epochs=1, weights="none")
+    predictions = mmplant.load(run, "cpu").predict(tints / "test/red")
+    assert [p.probabilities.sum() for p in predictions] == pytest.approx([1, 1])
