@@ -50,7 +50,7 @@ def plot_history(series: Series, names: tuple[str, str], best: int | None) -> Fi
         texts.append(f"best epoch ({best})")
     add_legend(axes, handles, texts)
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
-    axes.set(xlabel=names[0], ylabel=names[1], ylim=(0, None))
+    axes.set(xlabel=names[0], ylabel=names[1], ylim=(0, 1.03 * axes.get_ylim()[1]))
     axes.grid()
     return figure
 

@@ -109,14 +109,16 @@ def _headline(
     size = max(len(groups), sum(len(photo.labels) for photo in scored.photos))
     draws = RESAMPLES if size <= _LARGE_SET else _FEWER_RESAMPLES
     samples = body.samples(resample(groups, draws)) if len(set(groups)) > 1 else {}
-    intervals = {name: interval(x) for name, x in samples.items() if not np.isnan(x).all()}
+    # With no mistake every resample agrees, and "1 to 1" would claim a certainty that is not there.
+    spread = {name: x for name, x in samples.items() if len(np.unique(x[~np.isnan(x)])) > 1}
+    intervals = {name: interval(x) for name, x in spread.items()}
     ranges = {name: f"{low:.3f} to {high:.3f}" for name, (low, high) in intervals.items()}
     page.tiles((metric_name(name), metrics[name], ranges.get(name, "")) for name in body.headline)
     method = (
         f"The ranges are 95% intervals from {draws:,} resamples of the "
         f"{len(set(groups)):,} source photos; a photo's copies are drawn with it."
         if intervals
-        else "One source photo gives no interval."
+        else "There are no intervals: every resample of these photos scores the same."
     )
     page.text(f"{body.rule} {method}")
     if "val" in scored.dataset.splits:
