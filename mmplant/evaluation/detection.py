@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Protocol
 
 import hotcoco
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mmplant.ops.boxes import pairwise_iou, xyxy_to_xywh
 from mmplant.ops.nms import Detections, Limits
@@ -25,19 +26,23 @@ class Truth(NamedTuple):
     labels: np.ndarray
 
 
-def match(truth: Labelled, found: Detections) -> np.ndarray:
-    """For each detection, the labelled box that it hits, or -1.
+def match(truth: Labelled, found: Detections, levels: ArrayLike = (MATCH_IOU,)) -> np.ndarray:
+    """(detections, levels): the labelled box that each detection hits at each IoU, or -1.
 
-    As in COCO, the best score goes first and takes the free box of its class that it overlaps most.
+    As in COCO, the best score goes first, and takes the free box of its class that fits best.
     """
+    levels = np.asarray(levels)
     ious = pairwise_iou(found.boxes.astype(float), truth.boxes.astype(float))
-    ious[(ious < MATCH_IOU) | (found.labels[:, None] != truth.labels)] = 0
-    hits = np.full(len(found.scores), -1)
+    ious[(ious < levels.min()) | (found.labels[:, None] != truth.labels)] = 0
+    hits = np.full((len(found.scores), len(levels)), -1, np.int32)
+    free, rows = np.ones((len(levels), len(truth.labels))), np.arange(len(levels))
     order = np.argsort(-found.scores, kind="stable")
-    for index in order[ious.any(1)[order]]:
-        best = ious[index].argmax()
-        if ious[index, best]:
-            hits[index], ious[:, best] = best, 0
+    for index in order[ious[order].any(1)]:
+        offered = free * ious[index]
+        best = offered.argmax(1)
+        taken = offered[rows, best] >= levels
+        hits[index, taken] = best[taken]
+        free[taken, best[taken]] = 0
     return hits
 
 
@@ -92,7 +97,7 @@ def score_detections(
     counts = np.zeros((3, len(classes)), dtype=int)
     for truth, detections in zip(truths, found, strict=True):
         sure = detections.take(detections.scores >= conf)
-        hit = sure.labels[match(truth, sure) >= 0]
+        hit = sure.labels[match(truth, sure)[:, 0] >= 0]
         counts += [np.bincount(x, minlength=len(classes)) for x in (hit, sure.labels, truth.labels)]
     average = precision_curves(truths, found, len(classes), max_det).mean(1)
     labelled = average[:, counts[2] > 0] if counts[2].any() else np.zeros((1, 1))

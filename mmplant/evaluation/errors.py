@@ -52,7 +52,7 @@ class Verdict(NamedTuple):
 
 def judge(truth: Labelled, detections: Detections, conf: float) -> Verdict:
     found = detections.take(detections.scores >= conf)
-    partners = match(truth, found)
+    partners = match(truth, found)[:, 0]
     right, missed = partners >= 0, ~np.isin(np.arange(len(truth.labels)), partners)
     ious = pairwise_iou(found.boxes.astype(float), truth.boxes.astype(float))
     best = ious.max(1, initial=0)

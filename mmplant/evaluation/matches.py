@@ -6,27 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from mmplant.evaluation.detection import MATCH_IOU, Labelled
-from mmplant.ops.boxes import pairwise_iou
+from mmplant.evaluation.detection import MATCH_IOU, Labelled, match
 from mmplant.ops.nms import Detections
 
 IOUS = np.linspace(MATCH_IOU, 0.95, 10)
 RECALLS = np.linspace(0, 1, 101)
-
-
-def _match_at_all_ious(truth: Labelled, found: Detections) -> np.ndarray:
-    ious = pairwise_iou(found.boxes.astype(float), truth.boxes.astype(float))
-    ious[(ious < MATCH_IOU) | (found.labels[:, None] != truth.labels)] = 0
-    hits = np.full((len(found.scores), len(IOUS)), -1, np.int32)
-    free, levels = np.ones((len(IOUS), len(truth.labels))), np.arange(len(IOUS))
-    order = np.argsort(-found.scores, kind="stable")
-    for index in order[ious[order].any(1)]:
-        offered = free * ious[index]
-        best = offered.argmax(1)
-        taken = offered[levels, best] >= IOUS
-        hits[index, taken] = best[taken]
-        free[taken, best[taken]] = 0
-    return hits
 
 
 @dataclass(frozen=True)
@@ -56,7 +40,7 @@ class Matches:
     ) -> "Matches":
         counts, numbers = [len(truth.labels) for truth in truths], np.arange(len(truths))
         photos = np.repeat(numbers, [len(boxes.scores) for boxes in found])
-        hits = np.concatenate([_match_at_all_ious(*p) for p in zip(truths, found, strict=True)])
+        hits = np.concatenate([match(*p, IOUS) for p in zip(truths, found, strict=True)])
         hits = np.where(hits < 0, -1, hits + np.cumsum([0, *counts], dtype=np.int32)[photos, None])
         joined = Detections(*map(np.concatenate, zip(*found, strict=True)))
         order = np.argsort(-joined.scores, kind="stable")
