@@ -73,7 +73,7 @@ class _Service:
         # Few, since each may hold a decoded photo. Other requests wait their turn.
         self.workers = ThreadPoolExecutor(min(2 * cores(), 8))
         predictor.runtime.ready_for(MANY)
-        predictor.predict(np.zeros((64, 64, 3), np.uint8))  # so that no client waits for set-up
+        predictor.predict(np.zeros((48, 64, 3), np.uint8))  # so that no client waits for set-up
 
     async def _in_worker(self, *call: Any) -> Any:
         return await asyncio.get_running_loop().run_in_executor(self.workers, *call)

@@ -1,4 +1,6 @@
 import shutil
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
@@ -8,6 +10,7 @@ import torch
 from mmplant import InputError, load
 from mmplant.engine.models import build_model, read_model
 from mmplant.inference.runtimes import converting
+from mmplant.inference.runtimes.graphs import GraphRuntime
 from mmplant.ops.nms import Limits, select_detections
 
 
@@ -72,6 +75,24 @@ def test_a_model_that_does_not_convert_stays_on_torch(
     predictor = load(detector, "cpu")
     assert len(predictor.predict(photos)) == 20
     assert predictor.runtime.name == "torch" and "It drifts." in caplog.text
+
+
+def test_a_librarys_first_call_is_made_alone():
+    events = []
+
+    class Slow(GraphRuntime):
+        name = "slow"
+
+        def _infer(self, batch):
+            events.append("in")
+            time.sleep(0.05)
+            events.append("out")
+            return [batch]
+
+    runtime = object.__new__(Slow)
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(runtime.outputs, np.zeros((3, 4, 4, 3), np.uint8)))
+    assert events[:2] == ["in", "out"] and len(events) == 6
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,9 @@ import copy
 import json
 import threading
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +17,14 @@ from mmplant.engine.card import ModelCard
 from mmplant.engine.runs import BEST
 from mmplant.errors import InputError
 from mmplant.inference.runtimes.base import Runtime, require
+from mmplant.inference.threads import cores
 from mmplant.ops.nms import Limits, select_detections
 
 FORMAT_VERSION = 1
 METADATA = "mmplant"
 FILES = {"onnx": "model.onnx", "openvino": "model.xml"}
+_CAMERAS = ((1, 1), (4, 3), (3, 2), (16, 9))
+_first_use, _used = threading.Lock(), set[str]()
 
 
 def find_export(model: Path) -> Path | None:
@@ -63,7 +68,11 @@ class GraphRuntime(Runtime):
 
     def outputs(self, pixels: np.ndarray) -> list[np.ndarray]:
         """One BGR input to its (A, 4) boxes and (A, C) scores, or to its (C,) probabilities."""
-        return [output[0] for output in self._infer(to_input(pixels))]
+        # A library sets up its NumPy bindings on first use. Two threads in there deadlock.
+        with nullcontext() if self.name in _used else _first_use:
+            outputs = self._infer(to_input(pixels))
+        _used.add(self.name)
+        return [output[0] for output in outputs]
 
     def run(
         self, inputs: Sequence[np.ndarray], sizes: Sequence[tuple[int, int]], limits: Limits
@@ -86,28 +95,40 @@ class OpenVinoRuntime(GraphRuntime):
 
     def _open(self, library: Any, graph: Any) -> str:
         self._core, self._lock = library.Core(), threading.Lock()
-        self._model, self._compiled = self._core.read_model(graph), None
-        self._variants: dict[str, OpenVinoRuntime] = {}
+        self._model = self._core.read_model(graph)
+        self._pools: dict[tuple, tuple[Any, list]] = {}
         return self._model.get_rt_info(["framework", METADATA]).astype(str)
 
     def ready_for(self, inputs: int) -> "OpenVinoRuntime":
         # One input gets every core. Many finish sooner side by side, on a core or two each.
-        hint = "THROUGHPUT" if inputs >= 8 else "LATENCY"
-        with self._lock:
-            if hint not in self._variants:
-                # Left to itself, OpenVINO computes in 16 bits where the CPU can, and boxes move.
-                options = dict(INFERENCE_PRECISION_HINT="f32", ENABLE_CPU_PINNING=False)
-                variant = copy.copy(self)
-                variant._compiled = compiled = self._core.compile_model(
-                    self._model, "CPU", dict(options, PERFORMANCE_HINT=hint)
-                )
-                variant.lanes = compiled.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")
-                self._variants[hint] = variant
-            return self._variants[hint]
+        runtime = copy.copy(self)
+        runtime.lanes = min(cores(), 8) if inputs >= 8 else 1
+        return runtime
+
+    @cached_property
+    def _usual_shapes(self) -> set[tuple[int, ...]]:
+        sizing, sizes = self.card.sizing, [*_CAMERAS, *(size[::-1] for size in _CAMERAS)]
+        return {(1, *sizing.input_size(*sizing.scaled_size(*size)), 3) for size in sizes}
+
+    def _compile(self, shape: tuple[int, ...] | None) -> Any:
+        model = self._model.clone()
+        if shape:
+            model.reshape(list(shape))
+        # Left to itself, OpenVINO computes in 16 bits where the CPU can, and boxes move.
+        options = dict(INFERENCE_PRECISION_HINT="f32", ENABLE_CPU_PINNING=False)
+        return self._core.compile_model(model, "CPU", dict(options, NUM_STREAMS=self.lanes))
 
     def _infer(self, batch: np.ndarray) -> Sequence[np.ndarray]:
-        compiled: Any = self._compiled or self.ready_for(1)._compiled
-        return compiled.create_infer_request().infer([batch], share_inputs=True).to_tuple()
+        # A network compiled for one shape is faster, but compiling takes as long as 20 photos.
+        shape = batch.shape if batch.shape in self._usual_shapes else None
+        with self._lock:
+            if (self.lanes, shape) not in self._pools:
+                self._pools[self.lanes, shape] = self._compile(shape), []
+            compiled, idle = self._pools[self.lanes, shape]
+            request = idle.pop() if idle else compiled.create_infer_request()
+        outputs = request.infer([batch], share_inputs=True).to_tuple()
+        idle.append(request)
+        return outputs
 
 
 class OnnxRuntime(GraphRuntime):
