@@ -33,6 +33,7 @@ from mmplant.engine.runs import BEST, SPLIT
 from mmplant.inference.runtimes.base import installed
 
 KINDS = ("640 px", "12 MP")
+CLASSIFIER_SIZE = 256
 MMPLANT = ("-m", "mmplant")
 
 
@@ -85,12 +86,12 @@ class Bench:
         return folder
 
     def model(self, run: Path) -> Path:
-        """A copy of the run. A detector's takes `size` pixels, whatever it was trained at."""
+        """A copy of the run. It takes the benchmark's input size, whatever it was trained at."""
         copy = self.work / f"{run.name}-{self.size}"
         if not copy.exists():
             checkpoint = read_checkpoint(run / BEST)
-            if (card := checkpoint["meta"]["mmplant"])["task"] == "detection":
-                card["img_size"] = self.size
+            card = checkpoint["meta"]["mmplant"]
+            card["img_size"] = self.size if card["task"] == "detection" else CLASSIFIER_SIZE
             write_checkpoint(checkpoint, copy / BEST)
             shutil.copy(run / SPLIT, copy)
         return copy
@@ -111,9 +112,10 @@ class Bench:
             python("-c", f"import ultralytics as u; u.YOLO({str(peer)!r}).export(**{options!r})")
         return out
 
-    def job(self, side: str, model: Path, **options: object) -> dict[str, list[float]]:
-        """For each kind of photo, the milliseconds and the boxes a photo."""
+    def job(self, side: str, model: Path, repeats: int = 3, **options: object) -> dict:
+        """For each kind of photo, the median milliseconds and the boxes a photo."""
         job = dict(options, side=side, model=str(model), device=self.device, folders=self.folders)
+        job["repeats"] = repeats
         if side == "ultralytics":
             job["imgsz"] = self.size
         script = Path(__file__).with_name("predict_speed_job.py")
@@ -164,7 +166,7 @@ def ways(bench: Bench, runs: list[Path]) -> None:
     serves, exports = installed("uvicorn"), installed("openvino") and bench.device == "cpu"
     for run in runs:
         model = bench.model(run)
-        times = bench.job("mmplant", model)
+        times = bench.job("mmplant", model, repeats=1)
         commands = [bench.command(model, bench.folders[k][1]) / bench.counts[k] for k in KINDS]
         rows.append(
             [
@@ -187,7 +189,7 @@ def main() -> None:
     parser.add_argument("runs", nargs="+", type=Path)
     parser.add_argument("--data", type=Path, required=True, help="a detection set of 640 px photos")
     parser.add_argument("--parts", nargs="+", choices=["peer", "int8", "ways"])
-    parser.add_argument("--photos", type=int, help="default: 96, or 960 on a GPU; half at 12 MP")
+    parser.add_argument("--photos", type=int, help="default: 96, or 320 on a GPU; half at 12 MP")
     parser.add_argument("--img-size", type=int, default=640)
     parser.add_argument("--work", type=Path, help="keeps the photos and exports for the next run")
     parser.add_argument("--device")
@@ -200,7 +202,7 @@ def main() -> None:
         work = (args.work or Path(scratch)).absolute()
         os.environ.update(OFFLINE, MMPLANT_CACHE=str(work / "cache"), YOLO_CONFIG_DIR=scratch)
         bench = Bench(
-            work, args.data, device, args.photos or (96 if on_cpu else 960), args.img_size
+            work, args.data, device, args.photos or (96 if on_cpu else 320), args.img_size
         )
         sizes = [np.mean([f.stat().st_size for f in (work / k).iterdir()]) / 1e6 for k in KINDS]
         print(f"{device}, {os.cpu_count()} cores; files of {sizes[0]:.2f} and {sizes[1]:.1f} MB\n")

@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
+from statistics import median
 
 
 def ours(model: str, device: str, **options: str) -> Callable[[str], int]:
@@ -24,14 +25,16 @@ def theirs(model: str, device: str, **options: int) -> Callable[[str], int]:
 
 def main() -> None:
     job = json.loads(sys.argv[1])
-    folders, figures = job.pop("folders"), {}
+    folders, repeats, figures = job.pop("folders"), job.pop("repeats"), {}
     predict = {"mmplant": ours, "ultralytics": theirs}[job.pop("side")](**job)
     for name, (warm_up, timed) in folders.items():
         predict(warm_up)
-        began = time.perf_counter()
-        boxes = predict(timed)
-        seconds, count = time.perf_counter() - began, len(list(Path(timed).iterdir()))
-        figures[name] = (1000 * seconds / count, boxes / count)
+        count, seconds = len(list(Path(timed).iterdir())), []
+        for _ in range(repeats):
+            began = time.perf_counter()
+            boxes = predict(timed)
+            seconds.append(time.perf_counter() - began)
+        figures[name] = (1000 * median(seconds) / count, boxes / count)
     print(json.dumps(figures))
 
 

@@ -61,7 +61,7 @@ class Summary(Table):
     """summary.csv: a row for each photo, with a count or a probability for each class."""
 
     def _columns(self) -> list[str]:
-        own = ["lesions", "share_under_boxes"] if self._detects else ["label", "score"]
+        own = ["boxes", "share_under_boxes"] if self._detects else ["label", "score"]
         taken = {*self._keys, *own, "error"}
         return own + [f"{name} (class)" if name in taken else name for name in self._card.classes]
 

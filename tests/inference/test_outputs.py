@@ -52,13 +52,13 @@ def test_summary_counts_lesions_and_is_safe_in_a_spreadsheet(
     sick, healthy = rows(out / "summary.csv")
     assert sick == {
         "image": "'=1+1, été.png",
-        "lesions": "3",
+        "boxes": "3",
         "share_under_boxes": str((1024 + 512 + 1024 - 256) / 8192),
         "red": "2",
         "'=blue": "1",
         "error": "",
     }
-    assert (healthy["lesions"], healthy["share_under_boxes"]) == ("0", "0.0")
+    assert (healthy["boxes"], healthy["share_under_boxes"]) == ("0", "0.0")
     assert [row["label"] for row in rows(out / "predictions.csv")] == ["red", "red", "'=blue", ""]
     assert [entry["image"] for entry in entries(out)] == ["=1+1, été.png", "healthy.png"]
 
@@ -88,7 +88,7 @@ def test_an_unreadable_photo_is_reported_and_the_rest_go_on(finder, patches, tmp
     out = tmp_path / "out"
     assert len(predict_to_folder(finder(), [tmp_path], out)) == 2
     assert [sorted(entry) == ["error", "image"] for entry in entries(out)] == [True, False, True]
-    assert [row["lesions"] for row in rows(out / "summary.csv")] == ["", "0", ""]
+    assert [row["boxes"] for row in rows(out / "summary.csv")] == ["", "0", ""]
     assert "a.jpg" in caplog.text and "c.mp4" in caplog.text
     with pytest.raises(InputError, match="None of the photos"):
         predict_to_folder(finder(), [tmp_path / "a.jpg"], tmp_path / "none")

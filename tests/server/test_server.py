@@ -157,7 +157,7 @@ def test_the_page_on_a_phone(server, phone, photos, expected):
 
     summary = download(phone.get_by_text("Summary CSV")).decode("utf-8-sig")
     first = next(csv.DictReader(summary.splitlines()))
-    assert (first["image"], first["lesions"]) == ("'" + name, str(counts[0]))
+    assert (first["image"], first["boxes"]) == ("'" + name, str(counts[0]))
     assert len(json.loads(download(phone.get_by_text("JSON")))[3]["detections"]) == counts[1]
     picture = np.frombuffer(download(card.get_by_text("Save picture")), np.uint8)
     assert cv2.imdecode(picture, cv2.IMREAD_COLOR).shape == (192, 192, 3)

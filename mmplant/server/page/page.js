@@ -8,7 +8,7 @@ let photos = [];
 let queue = Promise.resolve();
 
 const colour = (label) => model.colours[model.classes.indexOf(label) % model.colours.length];
-const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+const counted = (count, noun, ending = "s") => `${count} ${noun}${count === 1 ? "" : ending}`;
 const percent = (score) => `${Math.round(100 * score)}%`;
 
 function result({ entry }) {
@@ -80,7 +80,7 @@ function show(photo) {
   }
   const more = detections.length === MOST_BOXES && !photo.tile ? " or more" : "";
   const counts = model.classes.map((name) => [name, detections.filter((d) => d.label === name).length]);
-  part("p").textContent = counted(detections.length, "lesion") + more;
+  part("p").textContent = counted(detections.length, "box", "es") + more;
   part("ul").replaceChildren(...counts.filter(([, count]) => count).map((pair) => line(...pair)));
   part("svg").setAttribute("viewBox", `0 0 ${width} ${height}`);
   part("svg").replaceChildren(...detections.map(outline).reverse());
@@ -90,10 +90,10 @@ function show(photo) {
 function showStatus() {
   const done = photos.filter((photo) => photo.entry).map(result);
   const failed = done.filter((entry) => entry.error).length;
-  const lesions = done.reduce((sum, entry) => sum + (entry.detections?.length ?? 0), 0);
+  const boxes = done.reduce((sum, entry) => sum + (entry.detections?.length ?? 0), 0);
   $("shown").textContent = percent($("conf").value);
   $("status").textContent = [
-    (detects ? `${counted(lesions, "lesion")} in ` : "") + counted(done.length - failed, "photo"),
+    (detects ? `${counted(boxes, "box", "es")} in ` : "") + counted(done.length - failed, "photo"),
     failed && `${failed} not read`,
     done.length < photos.length && `${photos.length - done.length} waiting`,
   ].filter(Boolean).join(", ");
