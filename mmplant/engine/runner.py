@@ -99,6 +99,16 @@ class Runner(mmengine.runner.Runner):
     def classes(self) -> list[str]:
         return list(getattr(self.train_dataloader.dataset, "metainfo", {}).get("classes", ()))
 
+    def train(self) -> nn.Module:
+        try:
+            return super().train()
+        finally:
+            # Left alive, each worker of a pinning loader holds up the program's exit for 5 s.
+            for loop in (self._train_loop, self._val_loop):
+                if workers := getattr(getattr(loop, "dataloader", None), "_iterator", None):
+                    workers._shutdown_workers()
+                    loop.dataloader._iterator = None
+
     def load_or_resume(self) -> None:
         training = isinstance(self._train_loop, mmengine.runner.BaseLoop)
         if training and self._load_from and not self._resume:

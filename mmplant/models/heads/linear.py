@@ -11,8 +11,7 @@ from mmplant.registry import MODELS
 
 
 def _untouched(samples: Any) -> bool:
-    # Once built, the data samples hold the truth: a hook may have changed them.
-    return isinstance(samples, PackedSamples) and "_samples" not in vars(samples)
+    return isinstance(samples, PackedSamples) and samples.untouched
 
 
 def class_targets(samples: Any, num_classes: int) -> Tensor:

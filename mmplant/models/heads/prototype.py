@@ -35,7 +35,7 @@ class PrototypeHead(LinearHead):
     def forward(self, feats: tuple[Tensor, ...]) -> Tensor:
         squares = (feats[-1].float()[:, None] - self.prototypes).square().sum(2)
         # The root has no gradient at 0, which is where a class's first lone photo lies.
-        return torch.where(self._is_set(), -(squares + 1e-8).sqrt(), _NEVER)
+        return (-(squares + 1e-8).sqrt()).masked_fill(~self._is_set(), _NEVER)
 
     @torch.no_grad()
     def follow(self, features: Tensor, targets: Tensor) -> None:
