@@ -136,10 +136,11 @@ param_scheduler = [dict(type='MultiStepLR', end=2, milestones=[1])]
 def test_our_config_with_its_own_dataset_settings(own_data, tmp_path):
     from mmplant.engine.training import train
 
+    loader = dict(batch_size=4, dataset=own_data | {"_delete_": True})
     (tmp_path / "mine.py").write_text(
         "_base_ = 'mmplant::yolo11/yolo11-n.py'\n"
         "model = dict(bbox_head=dict(num_classes=3))\n"
-        f"train_dataloader = val_dataloader = dict(batch_size=4, dataset={own_data | {'_delete_': True}})\n"
+        f"train_dataloader = val_dataloader = {loader}\n"
     )
     run = train(tmp_path / "mine.py", work_dir=tmp_path / "run", epochs=1, device="cpu")
     assert list(run.metrics["per_class"]) == own_data["metainfo"]["classes"]

@@ -5,7 +5,6 @@ import logging
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.util import find_spec
 
 from mmplant import __version__
 from mmplant.errors import InputError
@@ -47,6 +46,5 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--version", action="version", version=__version__)
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
     for command in COMMANDS:
-        if find_spec(f"{__name__}.{command}"):
-            import_module(f".{command}", __name__).add_parser(subparsers)
+        import_module(f".{command}", __name__).add_parser(subparsers)
     return run(parser, argv)

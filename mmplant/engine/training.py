@@ -225,6 +225,3 @@ def _on_first_rank(work: Callable[[], T]) -> T:
     if isinstance(outcome[0], InputError):
         raise outcome[0]
     return outcome[0]
-
-
-_apply_options, _check = apply_options, check_config

@@ -78,7 +78,9 @@ def test_same_weights_give_the_same_outputs(name, build, tmp_path):
         assert np.abs(best[:, None, :4] - found.boxes).max(2).min(1).max() < 0.01
         return
     xywh = torch.cat([(boxes[..., :2] + boxes[..., 2:]) / 2, boxes[..., 2:] - boxes[..., :2]], -1)
-    torch.testing.assert_close(xywh, expected[:, :4].transpose(1, 2), atol=1e-3, rtol=0)
+    # Boxes are in pixels, where float32 itself rounds by about 1e-5; deeper nets gather more.
+    tolerance = dict(atol=1e-4, rtol=1e-5) if "11" in name else dict(atol=1e-3, rtol=0)
+    torch.testing.assert_close(xywh, expected[:, :4].transpose(1, 2), **tolerance)
     torch.testing.assert_close(scores, expected[:, 4:].transpose(1, 2), atol=1e-4, rtol=0)
 
 
