@@ -13,7 +13,6 @@ from mmplant.evaluation.detection import DEFAULT_CONF
 from mmplant.inference.outputs import refuse_to_overwrite
 from mmplant.inference.predictor import PathLike
 from mmplant.inference.scoring import Scored, evaluate
-from mmplant.ops.nms import Limits
 from mmplant.reports.files import REPORT_FILES
 
 logger = logging.getLogger("mmplant")
@@ -89,7 +88,7 @@ def test(
     split: str | Sequence[str] | None = None,
     out: PathLike | None = None,
     conf: float = DEFAULT_CONF,
-    max_det: int = Limits.max_det,
+    max_det: int | None = None,
     class_map: ClassMap | PathLike | None = None,
     unlabelled: str = "skip",
     robustness: bool = False,
@@ -109,7 +108,7 @@ def test(
         split: By default the test split, or else the validation split. Several count as one.
         out: By default, a new `test` folder in the run folder.
         conf: The score from which a box counts for precision, recall and F1.
-        max_det: The most boxes a photo, kept and scored.
+        max_det: The most boxes a photo, kept and scored. By default 300, or 300 a tile.
         class_map: The model's name for each of the data's classes, or None to leave one out.
             Also a YAML or CSV file of these, or "tomato-village-to-plantdoc".
         unlabelled: "skip" photos with no label file, or score them as "background".

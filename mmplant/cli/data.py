@@ -65,13 +65,13 @@ def add_data_arguments(parser: argparse.ArgumentParser) -> None:
 
 def data_overrides(args: argparse.Namespace) -> dict[str, Any]:
     """The fields of `DataOptions` that the user gave."""
-    from mmplant.data.classes import read_class_map
+    from mmplant.data.classes import find_class_map
 
     given = {name: value for name in _OPTIONS if (value := getattr(args, name, None)) is not None}
     if "ratios" in given:
         given["resplit"] = True
     if "class_map" in given:
-        given["class_map"] = read_class_map(given["class_map"])
+        given["class_map"] = find_class_map(given["class_map"])
     return given
 
 

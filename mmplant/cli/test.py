@@ -32,6 +32,7 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
     add("--max-det", type=int, help="the most boxes a photo, kept and scored (default: 300)")
     add(
         "--class-map",
+        action="append",
         help="the model's names for the data's: OLD=NEW,..., a file, or tomato-village-to-plantdoc",
     )
     add("--unlabelled", choices=["skip", "background"], help="photos with no label file")

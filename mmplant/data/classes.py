@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,9 @@ from mmplant.data.files import FileError
 from mmplant.data.names import loose, plain
 from mmplant.data.tables import read_rows, read_yaml
 from mmplant.errors import InputError
+from mmplant.paths import CONFIGS
+
+MAPPINGS = CONFIGS / "_base_/mappings"
 
 ClassMap = Mapping[str, str | None]
 
@@ -34,6 +38,22 @@ def read_class_map(text_or_file: str | Path | Sequence[str]) -> dict[str, str | 
             raise InputError(f"--class-map {text}: give OLD=NEW pairs, or a YAML or CSV file.")
         pairs = [(old, new) for old, _, new in (item.partition("=") for item in items)]
     return {plain(old.strip()): plain(new.strip()) or None for old, new in pairs}
+
+
+def find_class_map(given: Any) -> ClassMap | None:
+    """A mapping as it is, or from names of shipped ones, files or `OLD=NEW` pairs."""
+    if given is None or isinstance(given, Mapping):
+        return given
+    if isinstance(given, list | tuple):
+        parts = [find_class_map(x) if isinstance(x, str | Path) else dict([x]) for x in given]
+        return {old: new for part in parts for old, new in (part or {}).items()}
+    shipped, text = {file.stem: file for file in MAPPINGS.glob("*.yml")}, str(given)
+    if text not in shipped and not {"=", "."} & set(text):
+        raise InputError(
+            f"--class-map {text}: give OLD=NEW pairs, a YAML or CSV file, or one of these names: "
+            f"{', '.join(shipped)}."
+        )
+    return read_class_map(shipped.get(text, text))
 
 
 def map_classes(dataset: Dataset, class_map: ClassMap) -> None:

@@ -52,6 +52,7 @@ class Dataset:
     too_faulty: bool = False
     options: dict[str, Any] = field(default_factory=dict)  # those that the split was made with
     left_out: list[str] = field(default_factory=list)  # digests of sound photos in no split
+    source: str = ""  # the YAML, COCO or CSV file that was given in place of the folder
     inherited: list[Photo] = field(default_factory=list)  # that only the starting weights saw
 
     @property

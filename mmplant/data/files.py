@@ -11,6 +11,7 @@ from typing import Any, BinaryIO
 from mmplant.errors import InputError
 
 MAX_BYTES = 1_000_000_000
+_OUR_RESULTS = {"run.json", "predictions.json", "report.json", "study.json"}
 _LITTER = {
     "__MACOSX",
     "__pycache__",
@@ -45,8 +46,8 @@ def walk(root: Path) -> list[str]:
             entries = list(os.scandir(folder))
         except OSError as error:
             raise InputError(f"Cannot list {folder}: {error.strerror}.") from error
-        if parents and {"run.json", "config.py"} <= {entry.name for entry in entries}:
-            return  # a run folder: its figures are no photos
+        if parents and any(entry.name in _OUR_RESULTS for entry in entries):
+            return  # its figures and drawn photos are no data
         for entry in entries:
             if entry.name.startswith(".") or entry.name in _LITTER:
                 continue

@@ -64,6 +64,8 @@ def read_dataset(data: Path, unlabelled: str = "skip") -> Dataset:
         splits = _without_repeats(splits, next(iter(by_format.values())), scans)
     classes, ids = _number_classes(tree, (e for found in splits.values() for e in found))
     dataset = Dataset(tree.root, "classification" if classification else "detection", classes, {})
+    if Path(data).expanduser().is_file():
+        dataset.source = os.path.relpath(Path(data).expanduser(), tree.root)
     dataset.splits = _make_photos(tree, splits, scans, ids)
     dataset.format, dataset.unlabelled = next(iter(by_format)), len(bare)
     dataset.problems, dataset.notes = list(dict.fromkeys(tree.problems)), tree.notes

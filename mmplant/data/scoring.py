@@ -1,6 +1,6 @@
 """Choose the photos that a model may fairly be scored on."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,11 +22,13 @@ def scoring_set(
     split_file: Path | None = None,
     class_map: ClassMap | None = None,
     unlabelled: str = "skip",
+    trained: Collection[str] = (),
 ) -> Dataset:
     """The chosen splits of `data`, with labels numbered as in `classes`, the model's.
 
     With the run's `split_file`, its own dataset is split as it was for training, and any other
     loses its copies of the photos that the run trained on. Labels always come from `data`.
+    Without it, only the files with the `trained` digests, and their copies here, are left out.
     """
     dataset = read_dataset(data, unlabelled)
     run = parse_split(split_file) if split_file else None
@@ -40,15 +42,22 @@ def scoring_set(
         new = _restore(dataset, run)
         class_map = {**(run.options.get("class_map") or {}), **(class_map or {})}
     train = dataset.splits.get("train", [])
+    digests = set(() if run else trained)
+    known = set(overlapping(new, (photo for photo in new if photo.digest in digests)))
     dataset.splits = {name: dataset.splits[name] for name in _choose(dataset, splits)}
 
     if run:
         scored = set(dataset.photos())
-        _drop_trained(dataset, [photo for photo in new if photo in scored], run)
+        _drop(dataset, seen_by(run, [photo for photo in new if photo in scored], dataset.root))
     else:
-        dataset.notes.append("The model has no split.json, so it may have trained on these photos.")
+        _drop(dataset, known.intersection(dataset.photos()))
+        dataset.notes.append(
+            "The model has no split.json, so it may have trained on edited copies of these photos."
+        )
     if own or not run:
         seen = set(overlapping(dataset.photos(), train))
+        if run and run.inherited and run.leaking:
+            seen.update(seen_by(run, list(dataset.photos()), dataset.root))
         if run and "test" in dataset.splits:
             chosen_on = run.splits.get("val", [])
             seen.update(overlapping(dataset.splits["test"], chosen_on))
@@ -123,9 +132,8 @@ def _choose(dataset: Dataset, wanted: Sequence[str] | None) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _drop_trained(dataset: Dataset, photos: list[Photo], run: Dataset) -> None:
-    """Leave out those of `photos` that are copies of what the run trained on."""
-    if trained := seen_by(run, photos, dataset.root):
+def _drop(dataset: Dataset, trained: set[Photo]) -> None:
+    if trained:
         for kept in dataset.splits.values():
             kept[:] = [photo for photo in kept if photo not in trained]
         dataset.notes.append(

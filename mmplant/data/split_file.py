@@ -13,7 +13,7 @@ from mmplant.data.scan import Scan, scan_photos
 from mmplant.errors import InputError
 
 VERSION = 1
-_PLAIN = ("task", "notes", "leaking", "format", "unlabelled", "options", "left_out")
+_PLAIN = ("task", "notes", "leaking", "format", "source", "unlabelled", "options", "left_out")
 
 
 def save_split(dataset: Dataset, file: Path) -> None:

@@ -72,6 +72,7 @@ def add_class(
         weights[key] = torch.cat([weights[key], torch.zeros_like(weights[key][:1])])
     weights["head.prototypes"][-1] = estimate_prototype(features, network.head.prototypes)
     card = replace(card, classes=[*card.classes, name], model=copy.deepcopy(card.model))
+    card.trained.extend(photo.digest for photo in examples)
     card.model["head"]["num_classes"] = len(card.classes)
     folder.mkdir(parents=True, exist_ok=True)
     if split:  # first, so that the model never exists without the list of what it has seen

@@ -32,6 +32,7 @@ class ModelCard:
         model: The `model` of the config, as plain data.
         scope: The registry scope of its unprefixed types.
         imports: The config's `custom_imports`.
+        trained: The digests of the files that it learned from, which are never scored.
     """
 
     name: str
@@ -41,6 +42,7 @@ class ModelCard:
     model: dict
     scope: str
     imports: list[str] = field(default_factory=list)
+    trained: list[str] = field(default_factory=list, repr=False)
 
     @property
     def sizing(self) -> Sizing:

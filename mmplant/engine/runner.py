@@ -1,6 +1,7 @@
 import copy
 import logging
 import os
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from mmengine.model import MMDistributedDataParallel, convert_sync_batchnorm, is
 from torch import nn
 
 from mmplant.compat.checkpoints import to_plain
+from mmplant.data.split_file import parse_split
 from mmplant.engine.card import ModelCard
 from mmplant.engine.config import DATASET, needed_scope, task_of
 from mmplant.engine.runs import SPLIT
@@ -47,8 +49,15 @@ class Runner(mmengine.runner.Runner):
         cfg.work_dir, cfg.model_name = str(folder), name
         cfg.model_scope = cfg.get("default_scope", "mmengine")
         cfg.default_scope = needed_scope(cfg.to_dict(), cfg.model_scope)
+        # Two averages would swap each other's weights into the model.
+        if any(str(hook["type"]).endswith("EMAHook") for hook in cfg.get("custom_hooks") or ()):
+            cfg.get("default_hooks", {}).pop("ema", None)
         # MMEngine keeps one logger and one message hub for each name, for good.
         cfg.setdefault("experiment_name", f"{name}_{os.urandom(3).hex()}")
+        hooks = cfg.get("default_hooks") or {}
+        for key in {"ema", "graphs", "progress", "sync_buffers"} & set(hooks):
+            if hooks[key] is None:  # MMEngine takes None only for its own hooks
+                del hooks[key]
         for loader in filter(None, (cfg.get(f"{stage}_dataloader") for stage in ("train", "val"))):
             if loader.dataset.get("type") == DATASET:
                 source = dict(data_root=cfg.data.root, split_file=str(folder / SPLIT))
@@ -99,9 +108,18 @@ class Runner(mmengine.runner.Runner):
     def classes(self) -> list[str]:
         return list(getattr(self.train_dataloader.dataset, "metainfo", {}).get("classes", ()))
 
+    @cached_property
+    def trained(self) -> list[str]:
+        file = Path(self.work_dir, SPLIT)
+        return [photo.digest for photo in parse_split(file).trained] if file.exists() else []
+
     def train(self) -> nn.Module:
         try:
             return super().train()
+        except torch.cuda.OutOfMemoryError as error:
+            raise InputError(
+                "The GPU is out of memory. Lower --batch-size or --img-size."
+            ) from error
         finally:
             # Left alive, each worker of a pinning loader holds up the program's exit for 5 s.
             for loop in (self._train_loop, self._val_loop):
@@ -130,5 +148,6 @@ class Runner(mmengine.runner.Runner):
                 to_plain(self.cfg.model),
                 self.cfg.model_scope,
                 [imports] if isinstance(imports, str) else list(imports),
+                self.trained,
             ).to_dict()
         super().save_checkpoint(*args, meta=meta, **kwargs)

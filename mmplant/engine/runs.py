@@ -69,6 +69,10 @@ class Run:
         return marker["name"]
 
     @property
+    def started(self) -> bool:
+        return (self.folder / MARKER).exists() and (self.folder / CONFIG).exists()
+
+    @property
     def resume_point(self) -> Path | None:
         pointer = self.folder / "last_checkpoint"  # of MMEngine's own CheckpointHook
         last = self.folder / (Path(pointer.read_text().strip()).name if pointer.exists() else LAST)

@@ -14,6 +14,7 @@ from mmengine import Config, dist
 
 from mmplant.compat.devices import start_device
 from mmplant.compat.memory import keep_freed_memory
+from mmplant.data.classes import find_class_map
 from mmplant.data.dataset import Dataset
 from mmplant.data.files import atomic_write
 from mmplant.data.split_file import parse_split
@@ -50,15 +51,14 @@ def train(
         options: `epochs`, `img_size`, `batch_size`, `weights`, `patience`, `seed`, `amp`, and
             the fields of `DataOptions`, such as `split_seed`, `group_by` and `keep_split`.
     """
-    source = find_config(os.fspath(config or DEFAULT_CONFIG))
-    cfg, name = configs.load_config(source, cfg_options), source.stem
+    cfg, name = _starting_config(config, data, options.get("weights"), cfg_options)
     work_dir = work_dir or cfg.get("work_dir")
     resume = resume or bool(cfg.get("resume"))
     run = Run(Path(work_dir).expanduser()) if work_dir else None
     if resume and run is None:
         run = Run.latest(WORK_DIRS, name)
     resuming = bool(resume and run and run.resume_point)
-    if run and resuming:
+    if run and (resuming or (resume and run.started)):
         if config and name not in (run.name, Path(CONFIG).stem):
             raise InputError(
                 f"{run.folder} is a run of {run.name}, not {name}. Name a new --work-dir."
@@ -80,6 +80,24 @@ def train(
         Runner.in_folder(cfg, run.folder, name).train()
         dist.barrier()
     return run
+
+
+def _starting_config(
+    config: PathLike | None, data: PathLike | None, weights: PathLike | None, options: dict | None
+) -> tuple[Config, str]:
+    """The config and its name. With none given, a start from an earlier run takes that run's."""
+    if config is None and weights:
+        earlier = Run(find_checkpoint(Path(weights).expanduser()).parent)
+        if weights != "none" and earlier.started:
+            cfg = configs.load_config(earlier.folder / CONFIG, options)
+            cfg.pop("work_dir", None)
+            if data and Path(data).expanduser().absolute() != Path(
+                cfg.get("data", {}).get("root", "")
+            ):
+                cfg.pop("data", None)  # its split options were for other photos
+            return cfg, earlier.name
+    source = find_config(os.fspath(config or DEFAULT_CONFIG))
+    return configs.load_config(source, options), source.stem
 
 
 def apply_options(
@@ -109,6 +127,11 @@ def apply_options(
             configs.adopt(cfg)
     if configs.uses_our_data(cfg):
         cfg.data = {**cfg.get("data", {}), **data_options}
+        # In forms that MMEngine can write to config.py: it quotes neither paths nor keys.
+        if cfg.data.get("group_by"):
+            cfg.data.group_by = str(cfg.data.group_by)
+        if class_map := find_class_map(cfg.data.get("class_map")):
+            cfg.data.class_map = list(class_map.items())
         configs.set_img_size(cfg, cfg.img_size if img_size is None else img_size)
     elif img_size or data_options:
         raise InputError(
@@ -180,7 +203,7 @@ def _prepare(
         return cfg, run
 
     if ours:
-        options = dict(cfg.data)
+        options = dict(cfg.data, class_map=find_class_map(cfg.data.get("class_map")))
         root = Path(options.pop("root")).expanduser()
         dataset = prepare_split(root, DataOptions(**options), _earlier_split(cfg))
         if dataset.task != configs.task_of(cfg):

@@ -64,6 +64,8 @@ def fill(model: nn.Module, source: str, classes: Sequence[str] | None = None) ->
 
     A convolution and its batch norm count as one layer. Class outputs are matched by name.
     """
+    if source.lower().endswith((".onnx", ".xml")):
+        raise InputError(f"{source} is an export, which cannot be trained. Give its run folder.")
     if "://" not in source:
         source = str(find_checkpoint(Path(source).expanduser()))
     theirs, known = _tensors_and_classes(source, model)

@@ -68,7 +68,7 @@ def export(
     run = parse_split(split_file) if split_file.exists() else None
     given = None if data is None else Path(data).expanduser()
     if int8:
-        if not (root := given or (run and run.root)):
+        if not (root := given or (run and run.root / run.source)):
             raise InputError("INT8 is calibrated on training photos. Give them with --data.")
         samples = quantising.Samples.of(root, card, split_file if run else None)
         files = [photo.path for photo in samples.val]

@@ -65,6 +65,7 @@ def score_config(
     configs.set_img_size(cfg, size)
     scope = cfg.get("default_scope", "mmengine")
     card = ModelCard(name, configs.task_of(cfg), list(classes), size, to_plain(cfg.model), scope)
+    card.trained.extend(meta.get("mmplant", {}).get("trained", ()))
     predictor = Predictor(card, TorchRuntime(card, stored["state_dict"], device))
     ranks = Ranks(dist.get_rank(), dist.get_world_size(), dist.all_gather_object)
     data = data or cfg.get("data", {}).get("root")

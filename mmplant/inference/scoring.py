@@ -1,7 +1,7 @@
 """Scores a model on labelled photos. `mmplant.test` adds the report."""
 
 import logging
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from tqdm import tqdm
 
-from mmplant.data.classes import ClassMap, class_counts, read_class_map
+from mmplant.data.classes import ClassMap, class_counts, find_class_map
 from mmplant.data.dataset import Dataset, Photo
 from mmplant.data.photos import read_photo
 from mmplant.data.scoring import scoring_set
-from mmplant.data.split_file import load_split, parse_split
+from mmplant.data.split_file import parse_split
 from mmplant.engine.runs import MARKER, METRICS, SPLIT, new_folder, write_metrics
 from mmplant.errors import InputError
 from mmplant.evaluation.classification import score_classification
@@ -23,10 +23,8 @@ from mmplant.inference.outputs import PREDICTIONS, refuse_to_overwrite, write_pr
 from mmplant.inference.prediction import Prediction
 from mmplant.inference.predictor import PathLike, Predictor, load
 from mmplant.ops.nms import Detections, Limits
-from mmplant.paths import CONFIGS
 
 logger = logging.getLogger("mmplant")
-MAPPINGS = CONFIGS / "_base_/mappings"
 
 
 class Ranks(NamedTuple):
@@ -50,7 +48,7 @@ class Scorer:
 
     predictor: Predictor
     conf: float = DEFAULT_CONF
-    max_det: int = Limits.max_det
+    max_det: int | None = None
     tile: bool | int = False
     device: str | None = None
     ranks: Ranks = Ranks()  # noqa: RUF009
@@ -59,7 +57,7 @@ class Scorer:
         photos = sorted(dataset.photos(), key=lambda photo: str(photo.path))
         predictions = self._predict(photos, None, "scoring")
         about = dict(split="+".join(dataset.splits), photos=len(photos), leaking=dataset.leaking)
-        metrics = about | score(dataset, photos, predictions, self.conf, self.max_det)
+        metrics = about | score(dataset, photos, predictions, self.conf)
         return Scored(self, dataset, photos, predictions, metrics)
 
     def _predict(
@@ -82,7 +80,7 @@ class Scorer:
         seeds = {photo: index for index, photo in enumerate(scored.photos)}
         predictions = self._predict(scored.photos, corrupted, f"{kind} {level}")
         predictions = list(map(_at_full_size, predictions, scored.photos))
-        metrics = score(scored.dataset, scored.photos, predictions, self.conf, self.max_det)
+        metrics = score(scored.dataset, scored.photos, predictions, self.conf)
         return {key: x for key, x in metrics.items() if isinstance(x, float) and key != "conf"}
 
 
@@ -119,19 +117,6 @@ def home_of(model: PathLike) -> Path:
     return path if path.is_dir() else path.parent
 
 
-def find_class_map(given: ClassMap | PathLike | None) -> ClassMap | None:
-    """A mapping as it is, or from the name of a shipped one, a file or `OLD=NEW` pairs."""
-    if given is None or isinstance(given, Mapping):
-        return given
-    shipped, text = {file.stem: file for file in MAPPINGS.glob("*.yml")}, str(given)
-    if text not in shipped and not {"=", "."} & set(text):
-        raise InputError(
-            f"--class-map {text}: give OLD=NEW pairs, a YAML or CSV file, or one of these names: "
-            f"{', '.join(shipped)}."
-        )
-    return read_class_map(shipped.get(text, text))
-
-
 def evaluate(
     model: PathLike,
     data: PathLike | None = None,
@@ -139,7 +124,7 @@ def evaluate(
     split: str | Sequence[str] | None = None,
     out: PathLike | None = None,
     conf: float = DEFAULT_CONF,
-    max_det: int = Limits.max_det,
+    max_det: int | None = None,
     class_map: ClassMap | PathLike | None = None,
     unlabelled: str = "skip",
     robustness: bool = False,
@@ -155,7 +140,7 @@ def evaluate(
         predictor: Runs in place of `load(model)`.
     """
     home, out = home_of(model), None if out is None else Path(out).expanduser()
-    if not (0 <= conf <= 1 and max_det >= 1):
+    if not (0 <= conf <= 1 and (max_det is None or max_det >= 1)):
         raise InputError("--conf is a score from 0 to 1, and --max-det is at least 1.")
     if out is not None:
         if out.exists() and not out.is_dir():
@@ -164,18 +149,17 @@ def evaluate(
     class_map = find_class_map(class_map)
     predictor = predictor or load(model, device, runtime)
     card, split_file = predictor.card, home / SPLIT if (home / SPLIT).exists() else None
-    if split_file is None:
-        logger.warning(
-            f"{home} holds no {SPLIT}, so training photos cannot be recognised and left out."
-        )
-    if data is None and split_file is None:
+    run = parse_split(split_file) if split_file else None
+    root = Path(data).expanduser() if data else run and run.root / run.source
+    if root is None:
         raise InputError("There is nothing to score. Give a dataset with --data.")
-    root = Path(data).expanduser() if data else load_split(home / SPLIT).root
     names = [split] if isinstance(split, str) else split
-    dataset = scoring_set(root, card.classes, names, split_file, class_map, unlabelled)
+    dataset = scoring_set(
+        root, card.classes, names, split_file, class_map, unlabelled, card.trained
+    )
     if dataset.task != card.task:
         raise InputError(f"{root} is a {dataset.task} set, but {model} is a {card.task} model.")
-    dataset.notes += _class_notes(dataset, parse_split(split_file) if split_file else None)
+    dataset.notes += _class_notes(dataset, run)
     for line in (*dataset.problems, *dataset.notes):
         logger.info(line)
 
@@ -216,7 +200,7 @@ def _class_notes(dataset: Dataset, run: Dataset | None) -> Iterable[str]:
 
 
 def score(
-    dataset: Dataset, photos: list[Photo], predictions: list[Prediction], conf: float, max_det: int
+    dataset: Dataset, photos: list[Photo], predictions: list[Prediction], conf: float
 ) -> dict[str, Any]:
     for prediction in predictions:
         if prediction.error:
@@ -226,4 +210,5 @@ def score(
         probabilities = np.array([prediction.probabilities for prediction in predictions])
         return score_classification(labels, probabilities, dataset.classes)
     found = [p.found for p in predictions if p.found is not None]
-    return score_detections(photos, found, dataset.classes, conf, max_det)
+    most = max(len(boxes.scores) for boxes in found)  # the predictor has applied the cap
+    return score_detections(photos, found, dataset.classes, conf, max(most, 1))

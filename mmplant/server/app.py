@@ -96,7 +96,9 @@ class _Service:
 
     async def table(self, request: Request) -> Response:
         try:
-            return await self._in_worker(self._table, request.url.path[1:], await request.json())
+            return await self._in_worker(
+                self._table, Path(request.url.path).name, await request.json()
+            )
         except (
             ValueError,
             TypeError,

@@ -14,6 +14,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from mmplant.data.classes import find_class_map
 from mmplant.data.dataset import Dataset, counted
 from mmplant.data.leaks import held_out, seen_by
 from mmplant.data.names import split_alias
@@ -25,7 +26,6 @@ from mmplant.engine.catalogue import find_config
 from mmplant.engine.runs import SPLIT, find_checkpoint
 from mmplant.engine.training import apply_options, check_config
 from mmplant.errors import InputError
-from mmplant.inference.scoring import find_class_map
 from mmplant.studies.definition import DATA_OPTIONS, Study
 
 logger = logging.getLogger("mmplant")

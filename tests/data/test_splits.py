@@ -237,3 +237,19 @@ def test_a_run_remembers_what_its_starting_weights_saw(disk, tmp_path_factory):
         for source in list(old.rglob(f"{photo.path.stem}.*")):
             source.rename(Path(str(source.parent).replace("train", "val"), source.name))
     assert sizes(scoring_set(old, CLASSES, ["val"], file)) == [3]
+
+
+def test_a_kept_split_that_the_starting_weights_saw_is_scored_as_leaking(disk):
+    disk.yolo_set(train=6, val=2)
+    first, file = run_of(disk)
+    for source in list(disk.root.rglob("train0.*")):
+        source.rename(Path(str(source.parent).replace("train", "val"), source.name))
+    save_split(prepare_split(disk.root, DataOptions(keep_split=True), first), file)
+    assert scoring_set(disk.root, CLASSES, split_file=file).leaking
+
+
+def test_results_inside_a_dataset_are_no_data(disk):
+    disk.yolo_set(train=4, val=2)
+    shutil.copytree(disk.root, disk.root.parent / "copy").rename(disk.root / "results")
+    (disk.root / "results/predictions.json").write_text("[]")
+    assert sizes(prepare(disk)) == [4, 2]

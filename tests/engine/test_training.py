@@ -1,5 +1,6 @@
 import csv
 import errno
+import shutil
 import signal
 import subprocess
 import sys
@@ -7,6 +8,7 @@ import time
 
 import pytest
 import torch
+import yaml
 from mmengine.hooks import Hook
 
 from mmplant import InputError
@@ -189,3 +191,39 @@ def test_a_run_is_never_overwritten(unbroken, leaves, tmp_path, monkeypatch):
 def test_mistakes_are_named(config, options, message, leaves, tmp_path):
     with pytest.raises(InputError, match=message):
         train(config, **{"data": leaves, "work_dir": tmp_path, **options})
+
+
+def test_resume_before_the_first_checkpoint_keeps_the_settings(small, unbroken, tmp_path):
+    def interrupt(*_):
+        Script.action = None
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        small(interrupt)
+    assert_same_run(train(work_dir=tmp_path, resume=True, device="cpu"), unbroken)
+
+
+def test_a_start_from_a_run_takes_its_model_and_its_labels(leaves, tmp_path):
+    data = shutil.copytree(leaves, tmp_path / "data")
+    index = yaml.safe_load((data / "data.yaml").read_text())
+    (data / "other.yaml").write_text(yaml.safe_dump(index | {"names": ["it's a", "b", "c"]}))
+    options = SMALL | dict(epochs=1, class_map="it's a=a")
+    first = train("tdd-yolo-n", data / "other.yaml", work_dir=tmp_path / "first", **options)
+    second = train(weights=first, work_dir=tmp_path / "second", device="cpu")
+    assert (second.name, load(second)["meta"]["mmplant"]["img_size"]) == ("tdd-yolo-n", 64)
+    assert list(scoring.test(second, device="cpu")["per_class"]) == ["a", "b", "c"]
+
+
+def test_a_checkpoint_alone_is_not_scored_on_its_training_files(unbroken, leaves, tmp_path):
+    alone = shutil.copy(unbroken.folder / "best.pth", tmp_path)
+    scores = scoring.test(alone, leaves, split="all", out=tmp_path / "out", device="cpu")
+    assert (scores["photos"], scores["leaking"]) == (7 + 5, False)
+
+
+def test_a_configs_own_average_replaces_ours(small):
+    kinds = set()
+    hooks = [dict(type="mmplant.Script"), dict(type="EMAHook")]
+    settings = {"custom_hooks": hooks, "default_hooks.progress": None, "default_scope": "mmengine"}
+    small(lambda runner, _: kinds.update(map(type, runner.hooks)), cfg_options=settings, epochs=1)
+    averages = [kind.__module__ for kind in kinds if kind.__name__ == "EMAHook"]
+    assert averages == ["mmengine.hooks.ema_hook"]
