@@ -81,7 +81,9 @@ def collate(samples: Sequence[dict]) -> dict:
     """`inputs` is one (B, 3, H, W) uint8 tensor, channels last."""
     if "inputs" in samples[0]:  # packed by an OpenMMLab pipeline
         return pseudo_collate(samples)
-    pixels = default_collate([torch.from_numpy(np.require(s["img"], None, "CW")) for s in samples])
+    pixels = default_collate(
+        [torch.from_numpy(np.require(s["img"], None, ["C", "W"])) for s in samples]
+    )
     shape = tuple(pixels.shape[1:3])
     padded = {"batch_input_shape": shape, "pad_shape": shape}
     packed = PackedSamples(

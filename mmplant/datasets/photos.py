@@ -77,7 +77,7 @@ class PhotoDataset(Dataset):
             "gt_bboxes_labels": photo.labels,
         }
         if self.task == "detection":
-            results["gt_bboxes"] = photo.boxes * np.float32(factors * 2)
+            results["gt_bboxes"] = photo.boxes * np.array(factors * 2, np.float32)
         return results
 
     def __getitem__(self, index: int) -> dict[str, Any]:

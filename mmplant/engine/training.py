@@ -203,7 +203,8 @@ def _prepare(
         return cfg, run
 
     if ours:
-        options = dict(cfg.data, class_map=find_class_map(cfg.data.get("class_map")))
+        options = dict(cfg.data)
+        options["class_map"] = find_class_map(options.get("class_map"))
         root = Path(options.pop("root")).expanduser()
         dataset = prepare_split(root, DataOptions(**options), _earlier_split(cfg))
         if dataset.task != configs.task_of(cfg):

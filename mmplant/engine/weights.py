@@ -38,8 +38,8 @@ def _tensors_and_classes(
     pickled = checkpoint.get("ema") or checkpoint.get("model")
     if isinstance(pickled, Inert):
         names = pickled.state.get("names") or {}
-        classes = list(names.values() if isinstance(names, Mapping) else names)
-        return rename_ultralytics(module_tensors(pickled), model), classes
+        known = list(names.values() if isinstance(names, Mapping) else names)
+        return rename_ultralytics(module_tensors(pickled), model), known
     classes = (checkpoint.get("meta", {}).get("dataset_meta") or {}).get("classes")
     return checkpoint.get("state_dict", checkpoint), classes and list(classes)
 

@@ -52,7 +52,7 @@ class Samples(NamedTuple):
 
     def score(self, predictor: Predictor) -> float:
         found = predictor.predict([photo.path for photo in self.val], Limits.conf)
-        return score(self.dataset, self.val, found, DEFAULT_CONF, Limits.max_det)[self.metric]
+        return score(self.dataset, self.val, found, DEFAULT_CONF)[self.metric]
 
 
 def _float_nodes(graph: Any, first: int, last: int) -> set[str]:

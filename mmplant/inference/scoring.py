@@ -150,7 +150,7 @@ def evaluate(
     predictor = predictor or load(model, device, runtime)
     card, split_file = predictor.card, home / SPLIT if (home / SPLIT).exists() else None
     run = parse_split(split_file) if split_file else None
-    root = Path(data).expanduser() if data else run and run.root / run.source
+    root = Path(data).expanduser() if data else run.root / run.source if run else None
     if root is None:
         raise InputError("There is nothing to score. Give a dataset with --data.")
     names = [split] if isinstance(split, str) else split

@@ -89,5 +89,5 @@ def box_targets(samples: PackedSamples | Sequence, device: torch.device) -> Targ
         labels = [item.labels.cpu().numpy() for item in instances]
     host_boxes = np.concatenate(boxes, dtype=np.float32)
     photos = np.repeat(np.arange(len(labels)), list(map(len, labels)))
-    labels_and_photos = upload(np.stack([np.concatenate(labels), photos]), device).long()
-    return Targets(upload(host_boxes, device), *labels_and_photos, host_boxes)
+    classes, numbers = upload(np.stack([np.concatenate(labels), photos]), device).long()
+    return Targets(upload(host_boxes, device), classes, numbers, host_boxes)

@@ -1,6 +1,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -39,11 +39,13 @@ def nms(found: Detections, iou: float) -> Detections:
     """Greedy suppression within each class; none if `iou` is 1. The result is sorted by score."""
     if iou >= 1:
         return found.take(np.argsort(-found.scores, kind="stable"))
-    xywh = xyxy_to_xywh(found.boxes)
-    kept = []
+    # OpenCV takes arrays, though its stubs ask for lists.
+    xywh: Any = xyxy_to_xywh(found.boxes)
+    scores: Any = found.scores
+    kept: list[int] = []
     for label in np.unique(found.labels):
         members = np.flatnonzero(found.labels == label)
-        kept.extend(members[list(cv2.dnn.NMSBoxes(xywh[members], found.scores[members], 0, iou))])
+        kept.extend(members[list(cv2.dnn.NMSBoxes(xywh[members], scores[members], 0, iou))])
     index = np.sort(np.array(kept, dtype=np.int64))
     return found.take(index[np.argsort(-found.scores[index], kind="stable")])
 
