@@ -31,7 +31,7 @@ class Oracle:
         for photo in map(self.photos.get, paths):
             labels = self.ids[photo.labels]
             found = Detections(photo.boxes, np.ones(len(labels), np.float32), labels)
-            found = found.take(labels < len(self.card.classes)).take(slice(max_det))
+            found = found.take(labels < len(self.card.classes)).take(slice(max_det or 300))
             yield Prediction(str(photo.path), self.card.classes, photo.width, photo.height, found)
 
 

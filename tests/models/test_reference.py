@@ -142,7 +142,7 @@ def test_same_anchors_and_losses_after_brief_training(source, request, build, tm
     for branch in theirs.model[-1].cv2:  # start from small boxes, which learn in fewer steps
         branch[-1].bias.data = -0.5 * torch.arange(16.0).repeat(4)
     optimiser = torch.optim.AdamW(theirs.parameters(), 0.002)
-    for _ in range(25):
+    for _ in range(45):
         theirs.loss(their_batch(batch))[0].sum().backward()
         optimiser.step()
         optimiser.zero_grad()

@@ -10,7 +10,7 @@ from mmplant.engine.runner import unwrap
 from mmplant.registry import HOOKS
 
 # Other layers may branch on their input or draw Python's random numbers, which a graph freezes.
-_STATIC = ("torch.nn.", "mmplant.", "timm.", "mmengine.", "mmcv.cnn.", "mmpretrain.")
+_STATIC = ("torch.nn.", "mmplant.", "mmengine.")
 
 
 class _Method(nn.Module):
