@@ -1,9 +1,9 @@
 from itertools import combinations
+from xml.etree import ElementTree
 
 import matplotlib
 import numpy as np
 import pytest
-from defusedxml import ElementTree
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 from mmplant.reports import charts, curves
