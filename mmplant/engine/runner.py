@@ -13,6 +13,7 @@ from mmengine.logging import MMLogger
 from mmengine.model import MMDistributedDataParallel, convert_sync_batchnorm, is_model_wrapper
 from torch import nn
 
+from mmplant.compat.bfloat16 import mend_strided_convolutions
 from mmplant.compat.checkpoints import to_plain
 from mmplant.data.split_file import parse_split
 from mmplant.engine.card import ModelCard
@@ -114,6 +115,8 @@ class Runner(mmengine.runner.Runner):
         return [photo.digest for photo in parse_split(file).trained] if file.exists() else []
 
     def train(self) -> nn.Module:
+        if get_device() == "cpu":
+            mend_strided_convolutions(self.model)
         try:
             return super().train()
         except torch.cuda.OutOfMemoryError as error:

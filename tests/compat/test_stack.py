@@ -13,6 +13,7 @@ from mmengine.runner.checkpoint import CheckpointLoader
 from torchvision import ops
 
 from mmplant import InputError
+from mmplant.compat.bfloat16 import mend_strided_convolutions
 from mmplant.compat.devices import pick_device
 from mmplant.compat.unpickle import Inert
 
@@ -149,3 +150,13 @@ def test_unreachable_weights_name_the_offline_choice(monkeypatch, tmp_path):
 def test_unknown_device(name):
     with pytest.raises(InputError, match=f"--device {name}"):
         pick_device(name)
+
+
+def test_bfloat16_gradient_of_a_strided_convolution_on_one_cell():
+    conv, x = torch.nn.Conv2d(256, 256, 3, 2, 1), torch.randn(16, 256, 1, 1)
+    expected = torch.autograd.grad(conv(x).sum(), conv.weight)
+    mend_strided_convolutions(conv)
+    for _ in range(5):
+        with torch.autocast("cpu", torch.bfloat16):
+            found = torch.autograd.grad(conv(x).float().sum(), conv.weight)
+        torch.testing.assert_close(found, expected, atol=0.1, rtol=0.02)

@@ -1,5 +1,6 @@
 import csv
 import errno
+import os
 import shutil
 import signal
 import subprocess
@@ -119,7 +120,8 @@ def test_resume_after_kill_9(leaves, unbroken, tmp_path):
     ]
     command += [f"--{key.replace('_', '-')}={value}" for key, value in SMALL.items()]
     command += ["--cfg-options", *(f"{key}={value}" for key, value in CLOSING.items())]
-    with subprocess.Popen(command) as process:
+    threads = {"OMP_NUM_THREADS": str(torch.get_num_threads())}  # sums depend on their number
+    with subprocess.Popen(command, env=os.environ | threads) as process:
         # While a checkpoint is being written over an earlier one.
         while not ((tmp_path / "last.pth").exists() and list(tmp_path.glob(".*.partial"))):
             assert process.poll() is None

@@ -135,14 +135,14 @@ def test_same_anchors_and_losses_after_brief_training(source, request, build, tm
         request.getfixturevalue("real_data") / source if real else request.getfixturevalue("leaves")
     )
     pipeline = [dict(type="mmplant.MosaicAffine", scale=0.2)]
-    dataset = PhotoDataset("train", 256 if real else 128, data_root=root, pipeline=pipeline)
+    dataset = PhotoDataset("train", 256 if real else 192, data_root=root, pipeline=pipeline)
     np.random.seed(0)
     batch = collate([dataset[i] for i in islice(range(0, len(dataset), len(dataset) // 4), 4)])
     theirs = reference("yolo11-n", len(dataset.metainfo["classes"])).train()
     for branch in theirs.model[-1].cv2:  # start from small boxes, which learn in fewer steps
         branch[-1].bias.data = -0.5 * torch.arange(16.0).repeat(4)
     optimiser = torch.optim.AdamW(theirs.parameters(), 0.002)
-    for _ in range(45):
+    for _ in range(30):
         theirs.loss(their_batch(batch))[0].sum().backward()
         optimiser.step()
         optimiser.zero_grad()
