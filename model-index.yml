@@ -1,5 +1,6 @@
 Import:
   - configs/classifier_baselines/metafile.yml
+  - configs/default/metafile.yml
   - configs/imnm/metafile.yml
   - configs/mmdet_baselines/metafile.yml
   - configs/pld_yolo/metafile.yml

@@ -1,12 +1,15 @@
-"""Accuracy from scratch, scored on the validation and test splits together by our evaluator.
+"""Accuracy and training time, with every model scored by our evaluator.
 
     python benchmarks/accuracy.py DATA --out DIR [--models NAME ...] [--seeds N ...] [--jobs N]
 
-The model `ultralytics` is its YOLO11n with its own recipe, trained on the same split.
+`default` is `mmplant train` with no config, and `default:N` the same for N epochs. `ultralytics` is
+its YOLO11n with its own recipe on the same split, from scratch unless --peer-weights is given.
+Runs that have finished in DIR are not trained again.
 """
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import time
@@ -14,94 +17,84 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 from pathlib import Path
 
-import numpy as np
-from sets import write_set
+from peer import score_peer, train_peer
 from tabulate import tabulate
 
-from mmplant.compat.devices import pick_device
-from mmplant.data.splits import scoring_set
-from mmplant.evaluation.detection import score_detections
-from mmplant.ops.nms import Detections
-
-SPLITS = ["val", "test"]
+SPLITS = {"val+test": ["val", "test"], "test": ["test"]}
+METRICS = ("mAP50", "mAP50_95")
 
 
-def run_mmplant(args: argparse.Namespace, model: str, seed: int, folder: Path) -> dict:
-    from mmplant.engine.training import train
-    from mmplant.inference.scoring import test
+def train(args: argparse.Namespace, model: str, seed: int, folder: Path) -> None:
+    options = dict(img_size=args.img_size, epochs=args.epochs, batch_size=16, seed=seed)
+    if model == "ultralytics":
+        train_peer(args.data, folder, args.peer_weights, args.device, **options)
+        return
+    import mmplant
 
-    sizes = dict(img_size=args.img_size, epochs=args.epochs, batch_size=16)
-    run = train(model, args.data, work_dir=folder, seed=seed, device=args.device, **sizes)
-    return test(run, args.data, split=SPLITS, device=args.device)
+    name, _, epochs = model.partition(":")
+    if name == "default":
+        name, options = None, dict(epochs=int(epochs) if epochs else None, seed=seed)
+    mmplant.train(name, args.data, work_dir=folder, device=args.device, **options)
 
 
-def run_ultralytics(args: argparse.Namespace, seed: int, folder: Path) -> dict:
-    from ultralytics import YOLO
+def score(args: argparse.Namespace, model: str, folder: Path, splits: list[str]) -> dict:
+    if model == "ultralytics":
+        best = folder / "train/weights/best.pt"
+        return score_peer(best, folder, splits, args.img_size, args.device)
+    from mmplant.inference.scoring import evaluate
 
-    data = write_set(args.data, "plain", folder / "data")
-    shared = dict(imgsz=args.img_size, device=str(pick_device(args.device)))
-    yolo = YOLO("yolo11n.yaml")
-    yolo.train(
-        data=data, epochs=args.epochs, batch=16, seed=seed, project=folder, plots=False, **shared
-    )
-    dataset = scoring_set(data, list(yolo.names.values()), SPLITS)
-    photos = list(dataset.photos())
-    # Its validation keeps every class of a box, as ours does; its prediction keeps the best only.
-    scored = folder / "data/scored.yaml"
-    scored.write_text(json.dumps(dict(train="train", val=SPLITS, names=dataset.classes)))
-    result = yolo.val(data=scored, save_json=True, plots=False, project=folder, **shared)
-    rows = json.loads((result.save_dir / "predictions.json").read_text())
-    found = []
-    for photo in photos:
-        own = [row for row in rows if row["file_name"] == photo.path.name]
-        table = np.float32([[*r["bbox"], r["score"], r["category_id"] - 1] for r in own]).reshape(
-            -1, 6
-        )
-        table[:, 2:4] += table[:, :2]
-        found.append(Detections(table[:, :4], table[:, 4], table[:, 5].astype(int)))
-    return score_detections(photos, found, dataset.classes)
+    return evaluate(folder, args.data, split=splits, device=args.device, runtime="torch").metrics
+
+
+def folder_of(out: Path, model: str, seed: int) -> Path:
+    return out.resolve() / f"{model.replace(':', '-e')}-{seed}"
+
+
+def run_one(args: argparse.Namespace, model: str, seed: int) -> None:
+    folder = folder_of(args.out, model, seed)
+    if not (clock := folder / "seconds").exists():
+        began = time.time()
+        train(args, model, seed, folder)
+        clock.write_text(str(time.time() - began))
+    scores = {name: score(args, model, folder, splits) for name, splits in SPLITS.items()}
+    folder.with_suffix(".json").write_text(json.dumps(scores))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--models", nargs="+", default=["yolo11-n", "tdd-yolo-n", "pld-yolo-n"])
+    parser.add_argument("--models", nargs="+", default=["ultralytics", "default"])
     parser.add_argument("--seeds", nargs="+", type=int, default=[0])
-    parser.add_argument("--img-size", type=int, default=320)
-    parser.add_argument("--epochs", type=int, default=30)
-    parser.add_argument("--jobs", type=int, default=1, help="runs at once")
+    parser.add_argument("--img-size", type=int, default=320, help="for all but the default")
+    parser.add_argument("--epochs", type=int, default=30, help="for all but the default")
+    parser.add_argument("--peer-weights", type=Path, help="such as yolo11n.pt")
+    parser.add_argument("--jobs", type=int, default=1, help="runs at once, which spoils the times")
     parser.add_argument("--device")
     parser.add_argument("--one", nargs=2, help=argparse.SUPPRESS)
     args = parser.parse_args()
     args.out.mkdir(parents=True, exist_ok=True)
     if args.one:
-        model, seed, began = args.one[0], int(args.one[1]), time.time()
-        folder = args.out.resolve() / f"{model}-{seed}"
-        peer = model == "ultralytics"
-        scores = (
-            run_ultralytics(args, seed, folder) if peer else run_mmplant(args, model, seed, folder)
-        )
-        folder.with_suffix(".json").write_text(
-            json.dumps(scores | {"seconds": time.time() - began})
-        )
+        run_one(args, args.one[0], int(args.one[1]))
         return
 
     def launch(job: tuple[str, int]) -> list:
-        name = args.out / f"{job[0]}-{job[1]}"
-        with name.with_suffix(".log").open("w") as log:
+        folder = folder_of(args.out, *job)
+        threads = {"OMP_NUM_THREADS": str(max(os.cpu_count() // args.jobs, 1))}
+        with folder.with_suffix(".log").open("a") as log:
             command = [sys.executable, *sys.argv, "--one", *map(str, job)]
-            if subprocess.call(command, stdout=log, stderr=log):
+            if subprocess.call(command, stdout=log, stderr=log, env=os.environ | threads):
                 return [*job, f"failed: see {log.name}"]
-        scores = json.loads(name.with_suffix(".json").read_text())
-        print(
-            row := [*job, scores["mAP50"], scores["mAP50_95"], scores["seconds"]], file=sys.stderr
-        )
+        scores = json.loads(folder.with_suffix(".json").read_text())
+        row = [*job, round(float((folder / "seconds").read_text()))]
+        row += [scores[split][metric] for split, metric in product(SPLITS, METRICS)]
+        print(row, file=sys.stderr)
         return row
 
     with ThreadPoolExecutor(args.jobs) as pool:
         rows = list(pool.map(launch, product(args.models, args.seeds)))
-    print(tabulate(rows, ["model", "seed", "mAP50", "mAP50-95", "seconds"], "github", ".3f"))
+    heads = ["model", "seed", "seconds", *map(" ".join, product(SPLITS, METRICS))]
+    print(tabulate(rows, heads, "github", ".3f"))
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ for part in "${parts[@]}"; do
         ;;
     accuracy)
         python "$here/accuracy.py" "$data" --device cuda --out "$out/runs" --jobs 4 \
-            --models yolo11-n tdd-yolo-n pld-yolo-n ultralytics
+            --models yolo11-n tdd-yolo-n pld-yolo-n ultralytics default
         ;;
     predict) python "$here/predict_speed.py" "$out/runs/yolo11-n-0" --data "$data" --device cuda ;;
     *) echo "Unknown part: $part" >&2 && exit 2 ;;

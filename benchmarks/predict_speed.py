@@ -22,7 +22,8 @@ from urllib.request import ProxyHandler, build_opener
 
 import cv2
 import numpy as np
-from predict_speed_peer import OFFLINE, write_peer
+from peer import OFFLINE
+from predict_speed_peer import write_peer
 from sets import COLLAGES, collage, write_set
 from tabulate import tabulate
 

@@ -5,15 +5,14 @@ import sys
 from pathlib import Path
 
 import torch
+from peer import OFFLINE
 
 from mmplant.engine.models import build_model, read_model
 from mmplant.engine.ultralytics_names import rename_ultralytics
 
-OFFLINE = dict(YOLO_OFFLINE="1", YOLO_AUTOINSTALL="0", OPENVINO_TELEMETRY_OPTOUT="1", NNCF_CI="1")
-
 
 def write_peer(run: Path, file: Path) -> Path:
-    os.environ.update(OFFLINE, ORT_DISABLE_TELEMETRY="1")
+    os.environ.update(OFFLINE)
     from ultralytics.nn.tasks import DetectionModel
 
     card, weights = read_model(run)

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from mmplant.inference.predictor import load
     from mmplant.verbs import test, train
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["InputError", "load", "test", "train"]
 
 _VERBS = {"train": "verbs", "test": "verbs", "load": "inference.predictor"}

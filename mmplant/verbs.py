@@ -40,7 +40,7 @@ def train(
     """Trains a model, as `mmplant train` does. What is left as None comes from the config.
 
     Args:
-        config: A config file or a name from `mmplant models`; by default yolo11-n.
+        config: A config file or a name from `mmplant models`; by default, one for the data's task.
         data: A dataset's folder or its data.yaml.
         work_dir: The run folder; by default a new one in work_dirs.
         epochs: Rescales the whole schedule.

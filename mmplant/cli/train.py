@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "config",
         nargs="?",
-        help="a config file or a name from `mmplant models` (default: yolo11-n)",
+        help="a config file or a name from `mmplant models` (default: one for the data's task)",
     )
     add("--data", help="the dataset's folder or its data.yaml")
     add("--work-dir", help="the run folder (default: a new one in work_dirs)")

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from mmplant.data.boxes import Corners, frame_of, place
-from mmplant.data.dataset import Dataset, Photo, Problem, counted
+from mmplant.data.dataset import Dataset, Photo, Problem, Task, counted
 from mmplant.data.files import absolute, walk
 from mmplant.data.formats import box_csv, coco, folders, labelme, listings, voc, yolo
 from mmplant.data.formats.class_lists import ClassLists
@@ -47,7 +47,7 @@ def read_dataset(data: Path, unlabelled: str = "skip") -> Dataset:
     tree, config, listed = _open(Path(data).expanduser())
     by_format = _read_entries(tree, config)
     entries = [entry for found in by_format.values() for entry in found]
-    classification = "folders" in by_format
+    classification = _task(by_format) == "classification"
     bare = [p for p in tree.photos if p not in tree.labelled and (not listed or p in listed)]
     if unlabelled == "background" and not classification:
         entries += [Entry(photo, photo) for photo in bare]
@@ -63,7 +63,7 @@ def read_dataset(data: Path, unlabelled: str = "skip") -> Dataset:
     if len(by_format) > 1:
         splits = _without_repeats(splits, next(iter(by_format.values())), scans)
     classes, ids = _number_classes(tree, (e for found in splits.values() for e in found))
-    dataset = Dataset(tree.root, "classification" if classification else "detection", classes, {})
+    dataset = Dataset(tree.root, _task(by_format), classes, {})
     if Path(data).expanduser().is_file():
         dataset.source = os.path.relpath(Path(data).expanduser(), tree.root)
     dataset.splits = _make_photos(tree, splits, scans, ids)
@@ -81,6 +81,16 @@ def read_dataset(data: Path, unlabelled: str = "skip") -> Dataset:
             f"{counted(tree.lost_boxes, 'box')} because of faults."
         )
     return dataset
+
+
+def read_task(data: Path) -> Task:
+    """From the labels alone: no photo is opened."""
+    tree, config, _ = _open(Path(data).expanduser())
+    return _task(_read_entries(tree, config))
+
+
+def _task(by_format: dict[str, list[Entry]]) -> Task:
+    return "classification" if "folders" in by_format else "detection"
 
 
 def require_sound(dataset: Dataset) -> None:

@@ -2,6 +2,7 @@ import math
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mmplant.ops.resize import GREY
 from mmplant.registry import TRANSFORMS
@@ -17,10 +18,20 @@ def warp_boxes(boxes: np.ndarray, linear: np.ndarray, shift: np.ndarray) -> np.n
     return np.concatenate([centres - halves, centres + halves], 1)
 
 
+def clip_boxes(
+    whole: np.ndarray, size: ArrayLike, min_side: float, min_visible: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The boxes cut to a (width, height), and which of them are still worth learning."""
+    boxes = whole.clip(0, np.tile(size, 2))
+    sides = boxes[:, 2:] - boxes[:, :2]
+    visible = sides.prod(1) >= min_visible * (whole[:, 2:] - whole[:, :2]).prod(1)
+    return boxes, visible & (sides.min(1) >= min_side)
+
+
 def paint(canvas: np.ndarray, photo: np.ndarray, linear: np.ndarray, shift: np.ndarray) -> None:
-    """Warps `photo` onto the part of the square `canvas` that it covers."""
+    """Warps `photo` onto the part of `canvas` that it covers."""
     outline = warp_boxes(np.array([[0, 0, *photo.shape[1::-1]]]), linear, shift)[0]
-    left, top, right, bottom = outline.round().clip(0, len(canvas)).astype(int)
+    left, top, right, bottom = outline.round().clip(0, canvas.shape[1::-1] * 2).astype(int)
     if right > left and bottom > top:
         # Boxes count from a pixel's corner, and OpenCV from its centre.
         matrix = np.column_stack([linear, shift + linear.sum(1) / 2 - 0.5 - (left, top)])
@@ -87,10 +98,7 @@ class MosaicAffine:
             warped.append(warp_boxes(tile["gt_bboxes"], linear, shift))
 
         whole = np.concatenate(warped)
-        boxes = whole.clip(0, side)
-        sides = boxes[:, 2:] - boxes[:, :2]
-        visible = sides.prod(1) >= self.min_visible * (whole[:, 2:] - whole[:, :2]).prod(1)
-        keep = visible & (sides.min(1) >= self.min_side)
+        boxes, keep = clip_boxes(whole, (side, side), self.min_side, self.min_visible)
         return results | {
             "img": canvas,
             "img_shape": (side, side),

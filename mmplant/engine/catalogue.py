@@ -23,8 +23,11 @@ def catalogue() -> list[Entry]:
     entries = []
     for file in sorted(CONFIGS.glob("*/metafile.yml")):
         metafile = yaml.safe_load(file.read_bytes())
-        task = _TASKS[metafile["Collections"][0]["Metadata"]["Task"]]
-        entries += [Entry(m["Name"], task, RESOURCES / m["Config"]) for m in metafile["Models"]]
+        tasks = {c["Name"]: _TASKS[c["Metadata"]["Task"]] for c in metafile["Collections"]}
+        entries += [
+            Entry(model["Name"], tasks[model["In Collection"]], RESOURCES / model["Config"])
+            for model in metafile["Models"]
+        ]
     return entries
 
 

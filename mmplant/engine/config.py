@@ -1,5 +1,6 @@
 """Loads a config and applies the options of `train` to it."""
 
+import copy
 import math
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from mmplant.paths import CONFIGS
 
 MAX_IMG_SIZE = 4096
 DATASET = "mmplant.PhotoDataset"
+AUTO = "auto"  # see defaults.py
 # These are MMEngine's own under any scope.
 _UNSCOPED = {"AdamW", "Adam", "SGD", "DefaultSampler", "EpochBasedTrainLoop", "SyncBuffersHook"}
 
@@ -91,7 +93,7 @@ def set_epochs(cfg: Config, epochs: int) -> None:
         raise InputError(
             f"{cfg.filename} counts iterations. Set train_cfg.max_iters, not --epochs."
         )
-    ratio = epochs / cfg.train_cfg.max_epochs
+    ratio = 1 if cfg.train_cfg.max_epochs == AUTO else epochs / cfg.train_cfg.max_epochs
     cfg.train_cfg.max_epochs = epochs
 
     def scaled(value: float) -> int:
@@ -126,12 +128,19 @@ def skip_pretrained(model: dict) -> None:
             part["pretrained"] = False if part["pretrained"] is True else None
 
 
+def is_pretrained(model: dict) -> bool:
+    plain = copy.deepcopy(model)
+    skip_pretrained(plain)
+    return plain != model
+
+
 def set_weights(cfg: Config, weights: str | Path) -> None:
     skip_pretrained(cfg.model)
     cfg.needs_weights = False
     cfg.load_from = None if weights == "none" else str(weights)
     if weights == "none":
         # Frozen random layers would stay random.
+        cfg.get("optim_wrapper", {}).pop("backbone_lr_mult", None)
         for part in nested_dicts(cfg.model):
             if "frozen_stages" in part:
                 part["frozen_stages"] = -1

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import product
 from typing import Any
 
 import torch
@@ -20,22 +21,30 @@ _NATIVE_BFLOAT16 = _MODERN_TORCH and getattr(torch.cpu, "_is_avx512_bf16_support
 
 @OPTIM_WRAPPER_CONSTRUCTORS.register_module()
 class DecayWeightsOnly(DefaultOptimWrapperConstructor):
-    """No weight decay on biases and norms, in two groups and a fused step.
+    """No weight decay on biases and norms, in few groups and a fused step.
 
+    The wrapper's `backbone_lr_mult` multiplies the backbone's rate.
     A `paramwise_cfg` gets MMEngine's own rules instead, which make a group of each tensor.
     """
 
     def __call__(self, model: nn.Module) -> OptimWrapper:
+        factor = self.optim_wrapper_cfg.pop("backbone_lr_mult", 1)
         if self.paramwise_cfg:
             return super().__call__(model)
-        learned = [parameter for parameter in model.parameters() if parameter.requires_grad]
-        groups = [
-            dict(params=[parameter for parameter in learned if parameter.ndim > 1]),
-            dict(
-                params=[parameter for parameter in learned if parameter.ndim <= 1], weight_decay=0
-            ),
-        ]
         options = dict(self.optimizer_cfg)
+        slow = set(getattr(model, "module", model).backbone.parameters()) if factor != 1 else ()
+        groups = []
+        for slowed, decayed in product((False, True), (True, False)):
+            members = [
+                p
+                for p in model.parameters()
+                if p.requires_grad and (p in slow, p.ndim > 1) == (slowed, decayed)
+            ]
+            if members or not slowed:
+                rate = dict(lr=options["lr"] * factor) if slowed else {}
+                groups.append(
+                    dict(params=members, **rate, **{} if decayed else {"weight_decay": 0})
+                )
         fusable = "fused" in inspect.signature(OPTIMIZERS.get(options["type"])).parameters
         if fusable and _MODERN_TORCH:
             options.setdefault("fused", True)

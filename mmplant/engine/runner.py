@@ -15,11 +15,12 @@ from torch import nn
 
 from mmplant.compat.bfloat16 import mend_strided_convolutions
 from mmplant.compat.checkpoints import to_plain
+from mmplant.compat.depthwise import speed_up_depthwise
 from mmplant.data.split_file import parse_split
 from mmplant.engine.card import ModelCard
 from mmplant.engine.config import DATASET, needed_scope, task_of
 from mmplant.engine.runs import SPLIT
-from mmplant.engine.weights import fill
+from mmplant.engine.weights import fill, layer_of
 from mmplant.errors import InputError
 
 logger = logging.getLogger("mmplant")
@@ -117,6 +118,7 @@ class Runner(mmengine.runner.Runner):
     def train(self) -> nn.Module:
         if get_device() == "cpu":
             mend_strided_convolutions(self.model)
+            speed_up_depthwise(self.model)
         try:
             return super().train()
         except torch.cuda.OutOfMemoryError as error:
@@ -134,6 +136,12 @@ class Runner(mmengine.runner.Runner):
         training = isinstance(self._train_loop, mmengine.runner.BaseLoop)
         if training and self._load_from and not self._resume:
             report = fill(unwrap(self.model), self._load_from, self.classes)
+            for name, parameter in unwrap(self.model).named_parameters():
+                if not parameter.requires_grad and layer_of(name) in report.left:
+                    raise InputError(
+                        f"{self._load_from} has nothing for {layer_of(name)}, which is frozen in "
+                        f"{self.cfg.model_name} and would stay random. Name the weights' own model."
+                    )
             self.logger.info(f"Layers left new: {report.left}")
             logger.info(f"Starting from {self._load_from}. {report}")
             self._has_loaded = True

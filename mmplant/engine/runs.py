@@ -79,8 +79,8 @@ class Run:
         return last if last.exists() else None
 
     @classmethod
-    def latest(cls, parent: Path, name: str) -> "Run | None":
-        markers = [file for file in parent.glob(f"*/{MARKER}") if cls(file.parent).name == name]
+    def latest(cls, parent: Path, *names: str) -> "Run | None":
+        markers = [file for file in parent.glob(f"*/{MARKER}") if cls(file.parent).name in names]
         return cls(max(markers, key=lambda file: file.stat().st_mtime).parent) if markers else None
 
     @contextmanager

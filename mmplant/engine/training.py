@@ -21,12 +21,12 @@ from mmplant.data.split_file import parse_split
 from mmplant.data.splits import DataOptions, load_split, prepare_split, save_split
 from mmplant.engine import config as configs
 from mmplant.engine.catalogue import find_config
+from mmplant.engine.defaults import MODELS, default_config, fit_to_data
 from mmplant.engine.runner import Runner
 from mmplant.engine.runs import CONFIG, SPLIT, Run, find_checkpoint, new_folder
 from mmplant.errors import InputError
 
 logger = logging.getLogger("mmplant")
-DEFAULT_CONFIG = "yolo11-n"
 WORK_DIRS = Path("work_dirs")
 PathLike = str | os.PathLike
 T = TypeVar("T")
@@ -46,7 +46,7 @@ def train(
     """Trains a model, as `mmplant train` does, and returns its run folder.
 
     Args:
-        config: A config file or a short name.
+        config: A config file or a short name; by default, one for the data's task.
         data: A dataset's folder or its data.yaml.
         options: `epochs`, `img_size`, `batch_size`, `weights`, `patience`, `seed`, `amp`, and
             the fields of `DataOptions`, such as `split_seed`, `group_by` and `keep_split`.
@@ -56,7 +56,7 @@ def train(
     resume = resume or bool(cfg.get("resume"))
     run = Run(Path(work_dir).expanduser()) if work_dir else None
     if resume and run is None:
-        run = Run.latest(WORK_DIRS, name)
+        run = Run.latest(WORK_DIRS, *([name] if config or data else {name, *MODELS.values()}))
     resuming = bool(resume and run and run.resume_point)
     if run and (resuming or (resume and run.started)):
         if config and name not in (run.name, Path(CONFIG).stem):
@@ -86,17 +86,19 @@ def _starting_config(
     config: PathLike | None, data: PathLike | None, weights: PathLike | None, options: dict | None
 ) -> tuple[Config, str]:
     """The config and its name. With none given, a start from an earlier run takes that run's."""
-    if config is None and weights:
-        earlier = Run(find_checkpoint(Path(weights).expanduser()).parent)
-        if weights != "none" and earlier.started:
+    if config is None:
+        root = Path(data).expanduser().absolute() if data else None
+        checkpoint = None
+        if weights and weights != "none":
+            checkpoint = find_checkpoint(Path(weights).expanduser())
+        if checkpoint and (earlier := Run(checkpoint.parent)).started:
             cfg = configs.load_config(earlier.folder / CONFIG, options)
             cfg.pop("work_dir", None)
-            if data and Path(data).expanduser().absolute() != Path(
-                cfg.get("data", {}).get("root", "")
-            ):
+            if root and root != Path(cfg.get("data", {}).get("root", "")):
                 cfg.pop("data", None)  # its split options were for other photos
             return cfg, earlier.name
-    source = find_config(os.fspath(config or DEFAULT_CONFIG))
+        config = default_config(root, checkpoint)
+    source = find_config(os.fspath(config))
     return configs.load_config(source, options), source.stem
 
 
@@ -132,7 +134,8 @@ def apply_options(
             cfg.data.group_by = str(cfg.data.group_by)
         if class_map := find_class_map(cfg.data.get("class_map")):
             cfg.data.class_map = list(class_map.items())
-        configs.set_img_size(cfg, cfg.img_size if img_size is None else img_size)
+        if (size := cfg.img_size if img_size is None else img_size) != configs.AUTO:
+            configs.set_img_size(cfg, size)
     elif img_size or data_options:
         raise InputError(
             f"{cfg.filename} loads its own data, so size and split options need --data."
@@ -160,6 +163,11 @@ def check_config(cfg: Config) -> None:
         known = {"root", *(field.name for field in fields(DataOptions))}
         if unknown := sorted(cfg.data.keys() - known):
             raise InputError(f"{unknown[0]} is no option of training or of `data`.")
+    elif configs.AUTO in (cfg.get("img_size"), *(cfg.get("train_cfg") or {}).values()):
+        raise InputError(
+            f'{cfg.filename} loads its own data, so nothing can be "auto". '
+            "Set img_size, train_cfg.max_epochs and train_cfg.val_interval."
+        )
     if cfg.get("needs_weights"):
         raise InputError(
             f"{Path(cfg.filename).stem} starts from pretrained weights in its paper. "
@@ -213,6 +221,7 @@ def _prepare(
                 "`mmplant models` lists each model's task."
             )
         configs.set_num_classes(cfg, len(dataset.classes))
+        choices = fit_to_data(cfg, dataset)
     run = run or Run(new_folder(WORK_DIRS, name))
     stack.enter_context(run.locked())
     run.start(name, resume)
@@ -221,11 +230,15 @@ def _prepare(
         for line in (*dataset.problems, *dataset.notes):
             logger.info(line)
         counts = ", ".join(f"{len(photos)} {split}" for split, photos in dataset.splits.items())
-        logger.info(f"Photos: {counts}. Classes: {', '.join(dataset.classes)}.")
+        classes = ", ".join(dataset.classes)
+        logger.info(f"A {dataset.task} set. Photos: {counts}. Classes: {classes}.")
+        for line in choices:
+            logger.info(line)
     cfg.pop("resume", None)
     with atomic_write(run.folder / CONFIG) as file:
         file.write(cfg.pretty_text.encode())
-    logger.info(f"Training {name} in {run.folder}.")
+    size = f" at {cfg.img_size} px" if ours else ""
+    logger.info(f"Training {name}{size} in {run.folder}.")
     return cfg, run
 
 

@@ -59,11 +59,13 @@ def _by_class_name(
     return torch.stack([row.to(ours) for row in (*rows, *theirs[len(known) :])])
 
 
-def fill(model: nn.Module, source: str, classes: Sequence[str] | None = None) -> Filled:
-    """Copies each layer of `source` whose name and shapes match.
+def layer_of(key: str) -> str:
+    """A convolution and its batch norm count as one layer."""
+    return re.sub(r"(\.conv|\.bn)?\.\w+$", "", key)
 
-    A convolution and its batch norm count as one layer. Class outputs are matched by name.
-    """
+
+def fill(model: nn.Module, source: str, classes: Sequence[str] | None = None) -> Filled:
+    """Copies each layer of `source` whose name and shapes match; class outputs by class name."""
     if source.lower().endswith((".onnx", ".xml")):
         raise InputError(f"{source} is an export, which cannot be trained. Give its run folder.")
     if "://" not in source:
@@ -72,7 +74,7 @@ def fill(model: nn.Module, source: str, classes: Sequence[str] | None = None) ->
     layers: dict[str, dict[str, Tensor]] = defaultdict(dict)
     for key, tensor in model.state_dict().items():
         if not key.endswith("num_batches_tracked"):
-            layers[re.sub(r"(\.conv|\.bn)?\.\w+$", "", key)][key] = tensor
+            layers[layer_of(key)][key] = tensor
 
     result = Filled([], [])
     for layer, ours in layers.items():

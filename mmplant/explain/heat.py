@@ -19,6 +19,7 @@ from torchcam.methods import GradCAM, LayerCAM
 from mmplant.errors import InputError
 from mmplant.explain.network import Network
 from mmplant.explain.targets import Choice, forward
+from mmplant.models.heads.yolo import YOLOHead
 from mmplant.ops.nms import Detections
 
 METHODS = {"gradcam": GradCAM, "layercam": LayerCAM}
@@ -26,7 +27,7 @@ _DEFAULT_METHOD = {"detection": "layercam", "classification": "gradcam"}
 # The first that a detector has. Grad-CAM gives a channel one weight everywhere, which holds only
 # just before the class scores: in a YOLO's head, or in RetinaNet's.
 _DETECTOR_LAYERS = {
-    "gradcam": ("bbox_head.cls.*.1", "bbox_head.cls_convs.3", "neck", "backbone"),
+    "gradcam": ("bbox_head.cls_convs.3", "neck", "backbone"),
     "layercam": ("neck", "backbone"),
 }
 
@@ -115,6 +116,9 @@ class Explainer:
         return {name: [tuple(x.shape[1:]) for x in found] for name, found in maps.items()}
 
     def default_layer(self, method: str) -> str:
+        head = getattr(self.network.model, "bbox_head", None)
+        if method == "gradcam" and isinstance(head, YOLOHead):
+            return f"bbox_head.cls.*.{head.convs - 1}"
         if self.card.task == "detection":
             names = dict(self.network.model.named_modules())
             return next(layer for layer in _DETECTOR_LAYERS[method] if _matching(layer, names))

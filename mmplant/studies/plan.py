@@ -4,7 +4,6 @@ A run's folder is named by a hash of all that decides its result. So a finished 
 again wherever the data lies, and is never taken for one with other settings.
 """
 
-import copy
 import hashlib
 import json
 import logging
@@ -44,8 +43,8 @@ class Variant:
     config: Path
     options: dict[str, Any]
     task: str
-    img_size: int
-    epochs: int
+    img_size: int | str  # each may be "auto"
+    epochs: int | str
     start: str
     key: str
     earlier: Path | None  # the split of the run that it starts from
@@ -139,9 +138,7 @@ def _variant(name: str, row: dict[str, Any], data: Path) -> Variant:
     check_config(cfg)
     settings = cfg.to_dict()
     del settings["data"]
-    plain = copy.deepcopy(settings["model"])
-    configs.skip_pretrained(plain)
-    start = "scratch" if plain == settings["model"] else "pretrained backbone"
+    start = "pretrained backbone" if configs.is_pretrained(settings["model"]) else "scratch"
     earlier = None
     if weights := settings.get("load_from"):
         start = Path(weights).name

@@ -10,6 +10,7 @@ from mmengine.dataset import DefaultSampler
 from mmplant.datasets import batches
 from mmplant.datasets.cache import PixelCache
 from mmplant.datasets.colour import RandomHSV
+from mmplant.datasets.crops import LesionCrops
 from mmplant.datasets.mosaic import MosaicAffine
 from mmplant.datasets.photos import PhotoDataset
 from mmplant.ops.resize import Sizing
@@ -22,6 +23,9 @@ class Patches:
 
     def __len__(self):
         return 3
+
+    def get_cat_ids(self, index):
+        return [index]
 
     def load(self, index):
         img = np.zeros([(128, 96, 3), (80, 128, 3), (128, 128, 3)][index], np.uint8)
@@ -37,12 +41,57 @@ def test_boxes_follow_their_pixels(seed, mosaic, degrees):
     transform = MosaicAffine(
         mosaic, degrees=degrees, vertical_flip=0.5, min_side=1e-6, min_visible=0
     )
+    assert_boxes_hold_the_patches(transform(Patches().load(seed % 3)), tight=not degrees)
+
+
+@settings(max_examples=100, deadline=None, derandomize=True)
+@given(st.integers(0, 10**6), st.sampled_from([0, 1]), st.sampled_from([0, 1]))
+def test_crops_keep_boxes_on_their_pixels(seed, until, centred):
+    np.random.seed(seed)
+    transform = LesionCrops(until, centred=centred, min_side=1e-6, min_visible=0)
     results = transform(Patches().load(seed % 3))
+    assert_boxes_hold_the_patches(results, tight=True)
+    if centred:
+        assert len(results["gt_bboxes"]) == (4 if until else 1)
+
+
+@pytest.mark.parametrize(("balance", "share"), [(0, 0.1), (0.5, 0.25), (1, 0.5)])
+def test_crops_repeat_rare_classes(balance, share):
+    class Lopsided(Patches):
+        def __len__(self):
+            return 10
+
+        def get_cat_ids(self, index):
+            return [int(index == 0)]
+
+        def load(self, index):
+            return super().load(int(index == 0))
+
+    np.random.seed(0)
+    transform = LesionCrops(centred=1, balance=balance, min_visible=0)
+    partners = [transform(Lopsided().load(1))["gt_bboxes_labels"][1:] for _ in range(200)]
+    assert np.concatenate(partners).mean() == pytest.approx(share, abs=0.05)
+
+
+def test_crops_take_photos_without_boxes():
+    class Bare(Patches):
+        def get_cat_ids(self, index):
+            return []
+
+        def load(self, index):
+            nothing = dict(gt_bboxes=np.zeros((0, 4)), gt_bboxes_labels=np.zeros(0, int))
+            return super().load(index) | nothing
+
+    results = LesionCrops()(Bare().load(0))
+    assert (results["img"].shape, results["gt_bboxes"].shape) == ((128, 128, 3), (0, 4))
+
+
+def assert_boxes_hold_the_patches(results, tight):
     unboxed = results["img"] > 200
     for box, label in zip(results["gt_bboxes"], results["gt_bboxes_labels"], strict=True):
         left, top = np.floor(box[:2]).astype(int)
         right, bottom = np.ceil(box[2:]).astype(int)
-        if not degrees:
+        if tight:
             assert unboxed[top + 2 : max(bottom - 2, 0), left + 2 : max(right - 2, 0), label].all()
         unboxed[top:bottom, left:right, label] = False
     assert not unboxed.any()

@@ -56,7 +56,9 @@ def test_gpu_run_learns_and_scores_alike_on_the_cpu(leaves, tmp_path):
     assert on_cpu["mAP50"] == pytest.approx(run.metrics["mAP50"], abs=0.02)
 
 
-@pytest.mark.parametrize("name", ["faster-rcnn-r50", "cascade-rcnn-r50", "retinanet-r50"])
-def test_baselines_train_on_a_gpu(name, leaves, tmp_path):
+@pytest.mark.parametrize(
+    "name", ["default-detector", "faster-rcnn-r50", "cascade-rcnn-r50", "retinanet-r50"]
+)
+def test_models_without_graphs_train_on_a_gpu(name, leaves, tmp_path):
     run = train(name, leaves, work_dir=tmp_path, epochs=1, img_size=128, weights="none")
     assert scoring.test(run, leaves)["photos"] == 5

@@ -112,6 +112,6 @@ def test_metafiles_list_every_config_once():
     assert sorted(RESOURCES / file for file in index) == sorted(CONFIGS.glob("*/metafile.yml"))
     for file in index:
         metafile = yaml.safe_load((RESOURCES / file).read_bytes())
-        (collection,) = metafile["Collections"]
-        assert {model["In Collection"] for model in metafile["Models"]} == {collection["Name"]}
-        assert (RESOURCES / collection["README"]).is_file()
+        readmes = {part["Name"]: part["README"] for part in metafile["Collections"]}
+        assert {model["In Collection"] for model in metafile["Models"]} == readmes.keys()
+        assert all((RESOURCES / readme).is_file() for readme in readmes.values())

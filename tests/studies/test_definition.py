@@ -15,7 +15,8 @@ def test_a_shipped_study_names_models_of_one_task(name):
     study, tasks = read_study(name), {entry.name: entry.task for entry in catalogue()}
     assert len({tasks[row["config"]] for row in study.rows().values()}) == 1
     assert study.baseline in study.rows()
-    assert f"study {name}" in (Path(__file__).parents[2] / "docs/papers.md").read_text("utf-8")
+    pages = (Path(__file__).parents[2] / "docs").glob("*.md")
+    assert any(f"study {name}" in page.read_text("utf-8") for page in pages)
 
 
 def test_a_grid_multiplies_the_variants(tmp_path):

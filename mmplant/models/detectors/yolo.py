@@ -16,8 +16,8 @@ class YOLODetector(BaseModel):
     takes seconds.
 
     Args:
-        scale: The model's size, for the neck and for a `YOLOBackbone`. Any other backbone needs
-            the neck's `in_channels` in the config.
+        scale: The model's size, for the neck and for a `YOLOBackbone`. A backbone with no
+            `out_channels` needs the neck's `in_channels` in the config.
         relu: ReLU in place of SiLU after every convolution, as in YOLOv6.
     """
 

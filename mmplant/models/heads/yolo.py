@@ -47,6 +47,7 @@ class YOLOHead(BaseModule):
         slope: At the start, each bin's logit is this much below the one before, so that boxes
             begin a few cells wide, as lesions are.
         depthwise: Separable convolutions in the class branch, as from YOLOv10 on.
+        convs: How many convolutions each branch has before its output.
         sum_over_batch: Multiply the losses by the batch size, which YOLO's usual SGD
             learning rates assume.
         test_cfg: `score_thr`, `nms.iou_threshold` and `max_per_img`.
@@ -68,13 +69,14 @@ class YOLOHead(BaseModule):
         init_cfg: dict | None = None,
         slope: float = 0.6,
         depthwise: bool = True,
+        convs: int = 2,
     ) -> None:
         super().__init__(init_cfg)
         self.num_classes, self.strides, self.bins = num_classes, tuple(strides), bins
         self.assigner = TASK_UTILS.build(assigner or dict(type="mmplant.TaskAlignedAssigner"))
         self.loss_bbox = MODELS.build(loss_bbox or dict(type="mmplant.CIoULoss", loss_weight=7.5))
         self.cls_weight, self.dfl_weight = cls_weight, dfl_weight
-        self.sum_over_batch = sum_over_batch
+        self.sum_over_batch, self.convs = sum_over_batch, convs
         self.limits = Limits.from_test_cfg(test_cfg or {})
 
         box_width = max(in_channels[0] // 4, 4 * bins)
@@ -86,10 +88,10 @@ class YOLOHead(BaseModule):
             level = f"p{stride.bit_length() - 1}"
             sides, classes = nn.Conv2d(box_width, 4 * bins, 1), nn.Conv2d(cls_width, num_classes, 1)
             self.box[level] = nn.Sequential(
-                ConvNorm(width, box_width, 3), ConvNorm(box_width, box_width, 3), sides
+                *(ConvNorm(box_width if i else width, box_width, 3) for i in range(convs)), sides
             )
             self.cls[level] = nn.Sequential(
-                conv(width, cls_width), conv(cls_width, cls_width), classes
+                *(conv(cls_width if i else width, cls_width) for i in range(convs)), classes
             )
             sides.bias = nn.Parameter(-slope * torch.arange(bins).float().repeat(4))
             # Start from about five objects on each level of a 640 px photo.
