@@ -24,9 +24,11 @@ class CSAF(nn.Module):
         self.spatial_out = nn.Conv2d(hidden, 1, 1)
 
     def forward(self, x: Tensor) -> Tensor:
-        channel = self.channel(x.amax((2, 3), keepdim=True))
-        channel = channel + self.channel(x.mean((2, 3), keepdim=True))
-        spatial = self.spatial(torch.cat([x.amax(1, keepdim=True), x.mean(1, keepdim=True)], 1))
+        # Reduced as (B, H, W, C), the gradients come back channels last, and add up much faster.
+        last = x.permute(0, 2, 3, 1)
+        channel = self.channel(nn.functional.adaptive_max_pool2d(x, 1))
+        channel = channel + self.channel(last.mean((1, 2))[..., None, None])
+        spatial = self.spatial(torch.stack([last.max(3).values, last.mean(3)], 1))
         hidden = (self.channel_in(channel) + self.spatial_in(spatial)).relu()
         channel = channel + self.channel_out(hidden.mean((2, 3), keepdim=True))
         spatial = spatial + self.spatial_out(hidden)
