@@ -69,6 +69,17 @@ def _from_hugging_face(name: str, map_location: Any = None) -> dict[str, torch.T
         raise unreachable(name) from error
 
 
+def require_reachable(repository: str) -> None:
+    """Asks once. With no network, a download would try again for most of a minute."""
+    import huggingface_hub as hub
+
+    if not hub.try_to_load_from_cache(repository, "model.safetensors"):
+        try:
+            hub.get_hf_file_metadata(hub.hf_hub_url(repository, "config.json"))
+        except Exception as error:  # its HTTP library, and so its errors, differ by version
+            raise unreachable(repository) from error
+
+
 def unreachable(weights: str) -> InputError:
     return InputError(
         f"The pretrained weights {weights} are not cached and could not be fetched. "

@@ -52,7 +52,7 @@ def add_class(
     if "head.prototypes" not in weights:
         raise InputError(
             f"{model} is a {card.name} model, which has no prototypes to add one to. "
-            "Train imnm or imnm-pretrained."
+            "Train default-classifier or imnm."
         )
     if not loose(name) or not name.isprintable():
         raise InputError("--name needs the new class's name, on one line.")

@@ -2,6 +2,7 @@
 
 import copy
 import math
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -114,7 +115,7 @@ def set_epochs(cfg: Config, epochs: int) -> None:
 
 def set_img_size(cfg: Config, size: int) -> None:
     step = STRIDE if task_of(cfg) == "detection" else 1
-    if size % step or not 2 * STRIDE <= size <= MAX_IMG_SIZE:
+    if not isinstance(size, Integral) or size % step or not 2 * STRIDE <= size <= MAX_IMG_SIZE:
         multiple = f", in multiples of {step}" if step > 1 else ""
         raise InputError(f"--img-size is {size}. Use {2 * STRIDE} to {MAX_IMG_SIZE}{multiple}.")
     cfg.img_size = size

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 from mmengine import Config
 
+from mmplant.compat.checkpoints import read_checkpoint
 from mmplant.data.dataset import Dataset, Photo, counted
 from mmplant.data.read import read_task
 from mmplant.engine.catalogue import catalogue
 from mmplant.engine.config import AUTO, is_pretrained
-from mmplant.engine.models import read_model
 from mmplant.errors import InputError
 from mmplant.ops.resize import STRIDE
 
@@ -26,13 +26,14 @@ VALIDATIONS = 10
 
 def default_config(data: Path | None, checkpoint: Path | None) -> str:
     """The model that the starting weights are for, or else the default for the data's task."""
+    task = read_task(data) if data else "detection"
     if not checkpoint:
-        return MODELS[read_task(data) if data else "detection"]
-    try:
-        name = read_model(checkpoint)[0].name
-    except InputError:  # not one of ours; `fill` says so if it is no checkpoint at all
-        return FOREIGN
-    return name if name in [entry.name for entry in catalogue()] else FOREIGN
+        return MODELS[task]
+    stored = read_checkpoint(checkpoint)
+    card = stored.get("meta", {}).get("mmplant", {}) if isinstance(stored, dict) else {}
+    if card.get("name") in [entry.name for entry in catalogue()]:
+        return card["name"]
+    return FOREIGN if task == "detection" else MODELS[task]
 
 
 def choose_img_size(photos: list[Photo]) -> tuple[int, str]:
@@ -55,9 +56,17 @@ def choose_epochs(task: str, photos: int, scratch: bool) -> int:
     return min(max(round(draws / photos), LEAST_EPOCHS), MOST_EPOCHS)
 
 
+def left_to_choose(cfg: Config) -> list[str]:
+    schedule = {f"train_cfg.{key}": x for key, x in (cfg.get("train_cfg") or {}).items()}
+    return [key for key, x in {"img_size": cfg.get("img_size"), **schedule}.items() if x == AUTO]
+
+
 def fit_to_data(cfg: Config, dataset: Dataset) -> list[str]:
     """Replaces each "auto" from the training photos alone, and says what it chose."""
     photos, schedule, said = dataset.splits["train"], cfg.train_cfg, []
+    cfg.pop("chosen", None)
+    if chosen := left_to_choose(cfg):
+        cfg.chosen = chosen
     if cfg.img_size == AUTO:
         if dataset.task != "detection":
             raise InputError('img_size "auto" needs boxes. Give a classifier an --img-size.')
@@ -70,5 +79,6 @@ def fit_to_data(cfg: Config, dataset: Dataset) -> list[str]:
         count = counted(len(photos), "training photo")
         said.append(f"Chose --epochs {schedule.max_epochs}, for {count}{start}.")
     if schedule.get("val_interval") == AUTO:
-        schedule.val_interval = max(schedule.max_epochs // VALIDATIONS, 1)
+        patience = cfg.get("default_hooks", {}).get("checkpoint", {}).get("patience") or math.inf
+        schedule.val_interval = max(min(schedule.max_epochs // VALIDATIONS, patience), 1)
     return said

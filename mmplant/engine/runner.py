@@ -82,7 +82,7 @@ class Runner(mmengine.runner.Runner):
     def build_model(self, model: Any) -> nn.Module:
         try:
             return super().build_model(model)
-        except (KeyError, TypeError) as error:
+        except (AssertionError, LookupError, TypeError) as error:
             raise InputError(
                 f"The model of {self.cfg.filename} cannot be built: {error}"
             ) from error

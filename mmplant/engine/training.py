@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from mmengine import Config, dist
 
+from mmplant.compat.checkpoints import require_reachable
 from mmplant.compat.devices import start_device
 from mmplant.compat.memory import keep_freed_memory
 from mmplant.data.classes import find_class_map
@@ -20,8 +21,9 @@ from mmplant.data.files import atomic_write
 from mmplant.data.split_file import parse_split
 from mmplant.data.splits import DataOptions, load_split, prepare_split, save_split
 from mmplant.engine import config as configs
+from mmplant.engine.card import nested_dicts
 from mmplant.engine.catalogue import find_config
-from mmplant.engine.defaults import MODELS, default_config, fit_to_data
+from mmplant.engine.defaults import FOREIGN, MODELS, default_config, fit_to_data, left_to_choose
 from mmplant.engine.runner import Runner
 from mmplant.engine.runs import CONFIG, SPLIT, Run, find_checkpoint, new_folder
 from mmplant.errors import InputError
@@ -56,7 +58,7 @@ def train(
     resume = resume or bool(cfg.get("resume"))
     run = Run(Path(work_dir).expanduser()) if work_dir else None
     if resume and run is None:
-        run = Run.latest(WORK_DIRS, *([name] if config or data else {name, *MODELS.values()}))
+        run = Run.latest(WORK_DIRS, *([name] if config or data else [FOREIGN, *MODELS.values()]))
     resuming = bool(resume and run and run.resume_point)
     if run and (resuming or (resume and run.started)):
         if config and name not in (run.name, Path(CONFIG).stem):
@@ -67,6 +69,8 @@ def train(
     else:
         apply_options(cfg, data, **options)
         check_config(cfg)
+        if resume:
+            logger.info(f"There is no run of {name} to resume, so this one starts anew.")
 
     if start_device(device, launcher, cfg.get("env_cfg", {}).get("dist_cfg")).type == "cpu":
         keep_freed_memory()
@@ -87,19 +91,28 @@ def _starting_config(
 ) -> tuple[Config, str]:
     """The config and its name. With none given, a start from an earlier run takes that run's."""
     if config is None:
-        root = Path(data).expanduser().absolute() if data else None
-        checkpoint = None
-        if weights and weights != "none":
+        options = options or {}
+        data, weights = data or options.get("data.root"), weights or options.get("load_from")
+        root, checkpoint = Path(data).expanduser().absolute() if data else None, None
+        if weights and weights != "none" and "://" not in str(weights):
             checkpoint = find_checkpoint(Path(weights).expanduser())
         if checkpoint and (earlier := Run(checkpoint.parent)).started:
-            cfg = configs.load_config(earlier.folder / CONFIG, options)
-            cfg.pop("work_dir", None)
-            if root and root != Path(cfg.get("data", {}).get("root", "")):
-                cfg.pop("data", None)  # its split options were for other photos
-            return cfg, earlier.name
-        config = default_config(root, checkpoint)
+            return _config_of(earlier, root, options), earlier.name
+        config = FOREIGN if "://" in str(weights) else default_config(root, checkpoint)
     source = find_config(os.fspath(config))
     return configs.load_config(source, options), source.stem
+
+
+def _config_of(earlier: Run, root: Path | None, options: dict) -> Config:
+    """For other photos, without the split options and the choices that were made for its own."""
+    stored = configs.load_config(earlier.folder / CONFIG)
+    moved = root and root != Path(stored.get("data", {}).get("root", ""))
+    again = [key for key in stored.get("chosen", ()) if moved or key.endswith("val_interval")]
+    cfg = configs.load_config(earlier.folder / CONFIG, dict.fromkeys(again, configs.AUTO) | options)
+    cfg.pop("work_dir", None)
+    if moved:
+        cfg.data = {key[5:]: x for key, x in options.items() if key.startswith("data.")}
+    return cfg
 
 
 def apply_options(
@@ -146,6 +159,8 @@ def apply_options(
         cfg.train_dataloader.batch_size = batch_size
     if weights := weights or cfg.get("load_from"):
         configs.set_weights(cfg, os.fspath(weights))
+    elif any(x.get("frozen_stages", -1) >= 0 and not x.get("pretrained") for x in _timm_parts(cfg)):
+        configs.set_weights(cfg, "none")
     if patience is not None:
         if cfg.get("default_hooks", {}).get("checkpoint", {}).get("type") != "mmplant.BestLastHook":
             raise InputError(f"--patience needs mmplant.BestLastHook in {cfg.filename}, or --data.")
@@ -156,18 +171,26 @@ def apply_options(
         configs.set_amp(cfg, amp)
 
 
+def _timm_parts(cfg: Config) -> list[dict]:
+    return [part for part in nested_dicts(cfg.model) if part.get("type") == "mmplant.TimmBackbone"]
+
+
 def check_config(cfg: Config) -> None:
+    counted = {"begin", "end", "milestones", "step_size", "T_max"}
+    if "train_cfg.max_epochs" in left_to_choose(cfg) and any(
+        counted & part.keys() for part in nested_dicts(cfg.get("param_scheduler"))
+    ):
+        raise InputError(
+            f'The schedule of {cfg.filename} counts epochs, so max_epochs cannot be "auto".'
+        )
     if configs.uses_our_data(cfg):
         if not cfg.data.get("root"):
             raise InputError("There is nothing to train on. Give a dataset with --data.")
         known = {"root", *(field.name for field in fields(DataOptions))}
         if unknown := sorted(cfg.data.keys() - known):
             raise InputError(f"{unknown[0]} is no option of training or of `data`.")
-    elif configs.AUTO in (cfg.get("img_size"), *(cfg.get("train_cfg") or {}).values()):
-        raise InputError(
-            f'{cfg.filename} loads its own data, so nothing can be "auto". '
-            "Set img_size, train_cfg.max_epochs and train_cfg.val_interval."
-        )
+    elif keys := ", ".join(left_to_choose(cfg)):
+        raise InputError(f'{cfg.filename} loads its own data, so nothing is "auto". Set {keys}.')
     if cfg.get("needs_weights"):
         raise InputError(
             f"{Path(cfg.filename).stem} starts from pretrained weights in its paper. "
@@ -186,7 +209,7 @@ def _resumed_config(
         asked = copy.deepcopy(stored)
         if option == "cfg_options":
             given = {k: v for k, v in (value or {}).items() if k not in ("resume", "work_dir")}
-            asked.merge_from_dict(given)
+            asked.merge_from_dict({k: v for k, v in given.items() if v != configs.AUTO})
         else:
             apply_options(asked, None, **{option: value})
         if asked.to_dict() != stored.to_dict():
@@ -222,6 +245,9 @@ def _prepare(
             )
         configs.set_num_classes(cfg, len(dataset.classes))
         choices = fit_to_data(cfg, dataset)
+    for part in _timm_parts(cfg):
+        if part.get("pretrained") and "." in part["name"]:  # with a tag, it names its repository
+            require_reachable(f"timm/{part['name']}")
     run = run or Run(new_folder(WORK_DIRS, name))
     stack.enter_context(run.locked())
     run.start(name, resume)

@@ -9,7 +9,7 @@ import json
 import logging
 import sys
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,7 @@ from mmplant.data.split_file import parse_split
 from mmplant.data.splits import DataOptions, prepare_split
 from mmplant.engine import config as configs
 from mmplant.engine.catalogue import find_config
+from mmplant.engine.defaults import choose_epochs, choose_img_size
 from mmplant.engine.runs import SPLIT, find_checkpoint
 from mmplant.engine.training import apply_options, check_config
 from mmplant.errors import InputError
@@ -43,7 +44,7 @@ class Variant:
     config: Path
     options: dict[str, Any]
     task: str
-    img_size: int | str  # each may be "auto"
+    img_size: int | str  # each may be "auto" until it meets a dataset
     epochs: int | str
     start: str
     key: str
@@ -156,6 +157,18 @@ def _variant(name: str, row: dict[str, Any], data: Path) -> Variant:
     return Variant(name, file, options, task, cfg.img_size, epochs, start, key, earlier)
 
 
+def _fitted(variant: Variant, dataset: Dataset) -> Variant:
+    """With the size and the epochs that training will choose, for the tables and the hash."""
+    size, epochs, photos = variant.img_size, variant.epochs, dataset.splits["train"]
+    if configs.AUTO not in (size, epochs):
+        return variant
+    if size == configs.AUTO:
+        size = choose_img_size(photos)[0]
+    if epochs == configs.AUTO:
+        epochs = choose_epochs(variant.task, len(photos), variant.start == "scratch")
+    return replace(variant, img_size=size, epochs=epochs, key=_hash(variant.key, size, epochs))
+
+
 def _scored_splits(study: Study, dataset: Dataset) -> list[str]:
     have = [name for name in ("val", "test") if name in dataset.splits]
     wanted = [study.split] if isinstance(study.split, str) else study.split or have[-1:]
@@ -223,6 +236,7 @@ def _split_jobs(
                 f"{variant.name} starts from weights that trained on held-out photos of {data}. "
                 "Use other weights, or the split options of their run."
             )
+    variants = [_fitted(variant, dataset) for variant in variants]
     splits = _scored_splits(study, dataset)
     targets: dict[str, tuple] = {name: (data, dict(split=splits), "+".join(splits))}
     for other, (root, given) in externals.items():

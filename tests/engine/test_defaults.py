@@ -14,10 +14,13 @@ import mmplant
 from mmplant import InputError
 from mmplant.data.dataset import Photo
 from mmplant.engine import defaults
+from mmplant.engine.config import load_config
 from mmplant.engine.models import read_model
-from mmplant.engine.training import train
+from mmplant.engine.training import _starting_config, apply_options, train
 from mmplant.explain.heat import Explainer
 from mmplant.models.backbones.timm_backbone import TimmBackbone
+from mmplant.studies.definition import Study
+from mmplant.studies.plan import make_jobs
 
 
 def photo(side, *boxes, height=None):
@@ -35,6 +38,7 @@ def hub(monkeypatch):
         return create(name, **options)
 
     monkeypatch.setattr(timm, "create_model", create_model)
+    monkeypatch.setattr("mmplant.engine.training.require_reachable", str)
     return fetched
 
 
@@ -87,6 +91,11 @@ def test_with_no_config_it_chooses_says_so_and_resumes(leaves, hub, tmp_path, mo
     assert Explainer(run, "cpu").default_layer("gradcam") == "bbox_head.cls.*.0"
     assert len(hub) == 1
 
+    for data, size in ((leaves, cfg.img_size), (tmp_path / "other photos", "auto")):
+        later = _starting_config(None, data, run, {"train_cfg.max_epochs": 7})[0]
+        assert (later.img_size, later.train_cfg.max_epochs) == (size, 7)
+        assert later.train_cfg.val_interval == "auto"
+
 
 def test_options_win_over_the_choices(leaves, tmp_path):
     options = dict(img_size=64, cfg_options={"train_cfg.max_epochs": 1}, weights="none")
@@ -101,6 +110,7 @@ def test_offline_it_names_the_way_out(leaves, tmp_path, monkeypatch):
     options = dict(data=leaves, work_dir=tmp_path / "run", epochs=1, img_size=64, device="cpu")
     with pytest.raises(InputError, match=r"timm/mobilenetv4.*--weights none"):
         train(**options)
+    assert not (tmp_path / "run").exists()
     assert train(**options, weights="none").name == "default-detector"
 
 
@@ -117,6 +127,33 @@ def test_the_model_follows_the_task_or_the_weights(leaves, detector, tmp_path):
     torch.save(checkpoint["state_dict"], foreign := tmp_path / "foreign.pt")
     assert defaults.default_config(leaves, ours) == "tdd-yolo-n"
     assert defaults.default_config(leaves, foreign) == "yolo11-n"
+
+
+def test_a_backbone_that_is_not_pretrained_is_not_frozen(leaves):
+    apply_options(cfg := load_config("default-detector", {"model.backbone.pretrained": 0}), leaves)
+    assert cfg.model.backbone.frozen_stages == -1
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (dict(weights="typo.pth"), "typo.pth does not exist"),
+        (dict(cfg_options={"img_size": "Auto"}), "--img-size is Auto"),
+        (
+            dict(cfg_options={"param_scheduler": [dict(type="StepLR", step_size=3)]}),
+            "counts epochs",
+        ),
+    ],
+)
+def test_mistakes_are_named(options, message, leaves, tmp_path):
+    with pytest.raises(InputError, match=message):
+        train(data=leaves, work_dir=tmp_path, **options)
+
+
+def test_a_study_shows_what_will_be_chosen(leaves, tmp_path):
+    study = Study(tmp_path / "study.py", [dict(config="default-detector", epochs=4)], seeds=[0])
+    (job,) = make_jobs(study, {"leaves": leaves}, tmp_path)
+    assert (job.variant.img_size, job.variant.epochs) == (320, 4)
 
 
 def test_weights_that_leave_a_frozen_layer_random_are_refused(leaves, detector, tmp_path):

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -13,6 +14,7 @@ import yaml
 from mmengine.hooks import Hook
 
 from mmplant import InputError
+from mmplant.engine.hooks.best_last import BestLastHook
 from mmplant.engine.runs import Run
 from mmplant.engine.training import train
 from mmplant.inference import scoring
@@ -157,6 +159,13 @@ def test_patience(small):
     run = small(cfg_options=frozen, patience=2, epochs=9)
     assert load(run)["meta"]["epoch"] == 3
     assert load(train(work_dir=run, resume=True, device="cpu"))["meta"]["epoch"] == 3
+
+
+def test_patience_counts_to_the_last_validation():
+    hook, loop = BestLastHook(patience=2), SimpleNamespace(stop_training=False)
+    hook.history = [{"epoch": 3, "score": 0.5}, {"epoch": 4}, {"epoch": 5}]
+    hook.before_train(SimpleNamespace(epoch=5, train_loop=loop))
+    assert not loop.stop_training
 
 
 def test_a_run_is_never_overwritten(unbroken, leaves, tmp_path, monkeypatch):

@@ -74,7 +74,7 @@ class BestLastHook(Hook):
         scored = [row for row in self.history if "score" in row]
         if self.patience and scored:
             peak = max(scored, key=lambda row: row["score"])["epoch"]
-            if runner.epoch - peak >= self.patience:
+            if scored[-1]["epoch"] - peak >= self.patience:
                 runner.train_loop.stop_training = True
 
     def before_train_epoch(self, runner: Any) -> None:
@@ -83,7 +83,7 @@ class BestLastHook(Hook):
     def after_train(self, runner: Any) -> None:
         self._save(runner)
         if runner.epoch < runner.max_epochs:
-            logger.info(f"Stopped early: no better score in {self.patience} epochs.")
+            logger.info(f"Stopped early: no better score for {self.patience} epochs or more.")
         if is_main_process() and self.best:
             folder = Path(runner.work_dir)
             about = {"split": "val", "photos": len(runner.val_dataloader.dataset)}

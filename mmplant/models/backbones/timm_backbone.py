@@ -55,7 +55,7 @@ class TimmBackbone(nn.Module):
             from mmplant.compat.checkpoints import unreachable
 
             raise unreachable(f"timm/{name}") from error
-        self.frozen: list[nn.Module] = []
+        self.frozen_stages = frozen_stages
         if features_only:
             info: Any = self.timm.feature_info
             self.out_channels = info.channels()
@@ -71,13 +71,13 @@ class TimmBackbone(nn.Module):
         for layer in list(self.timm.modules())[: end + 1]:
             for parameter in layer.parameters(recurse=False):
                 parameter.requires_grad_(False)
-            if isinstance(layer, nn.BatchNorm2d):
-                self.frozen.append(layer.eval())
+        self.train()
 
     def train(self, mode: bool = True) -> "TimmBackbone":
         super().train(mode)
-        for norm in self.frozen:
-            norm.eval()
+        for layer in self.modules() if self.frozen_stages >= 0 else ():
+            if isinstance(layer, nn.BatchNorm2d | nn.SyncBatchNorm):
+                layer.train(mode and layer.weight.requires_grad)
         return self
 
     def forward(self, x: Tensor) -> tuple[Tensor, ...]:
