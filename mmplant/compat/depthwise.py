@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+from torch.nn.grad import conv2d_weight
 
 
 def _input_gradient(gradient: Tensor, x: Tensor, weight: Tensor, stride: int) -> Tensor:
@@ -21,7 +22,7 @@ def _input_gradient(gradient: Tensor, x: Tensor, weight: Tensor, stride: int) ->
 def _weight_gradient(gradient: Tensor, x: Tensor, weight: Tensor, stride: int) -> Tensor:
     channels, _, side, _ = weight.shape
     if side <= 3:
-        return nn.grad.conv2d_weight(x, weight.shape, gradient, stride, side // 2, groups=channels)
+        return conv2d_weight(x, weight.shape, gradient, stride, side // 2, groups=channels)
     # Every channel of every photo is a group, whose kernel is its own output's gradient.
     maps = F.pad(x, [side // 2] * 4).permute(2, 3, 0, 1).flatten(2)[None].permute(0, 3, 1, 2)
     kernels = gradient.flatten(0, 1)[:, None]
@@ -38,7 +39,8 @@ class _Depthwise(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple:  # type: ignore[override]
-        given = (gradient, *ctx.saved_tensors, ctx.stride)
+        x, weight = ctx.saved_tensors
+        given = (gradient, x, weight, ctx.stride)
         return (
             _input_gradient(*given) if ctx.needs_input_grad[0] else None,
             _weight_gradient(*given) if ctx.needs_input_grad[1] else None,

@@ -13,6 +13,7 @@ from mmengine.registry import OPTIMIZERS
 from mmengine.utils import digit_version
 from torch import Tensor, nn
 
+from mmplant.engine.runner import unwrap
 from mmplant.registry import OPTIM_WRAPPER_CONSTRUCTORS, OPTIM_WRAPPERS, PARAM_SCHEDULERS
 
 _MODERN_TORCH = digit_version(torch.__version__) >= digit_version("2.4.0")
@@ -32,7 +33,7 @@ class DecayWeightsOnly(DefaultOptimWrapperConstructor):
         if self.paramwise_cfg:
             return super().__call__(model)
         options = dict(self.optimizer_cfg)
-        slow = set(getattr(model, "module", model).backbone.parameters()) if factor != 1 else ()
+        slow = set(unwrap(model).backbone.parameters()) if factor != 1 else ()
         groups = []
         for slowed, decayed in product((False, True), (True, False)):
             members = [
