@@ -14,7 +14,7 @@ os.environ.update(YOLO_OFFLINE="1", YOLO_AUTOINSTALL="0", HF_HUB_OFFLINE="1")
 @pytest.fixture(scope="session", autouse=True)
 def _private_folders(tmp_path_factory):
     folder = str(tmp_path_factory.mktemp("cache"))
-    os.environ.update(MMPLANT_CACHE=folder, YOLO_CONFIG_DIR=folder)
+    os.environ.update(MMPLANT_CACHE=folder, YOLO_CONFIG_DIR=folder, HF_HUB_CACHE=folder)
 
 
 @pytest.fixture(scope="session")

@@ -109,17 +109,8 @@ def test_resume_after_a_full_disk(small, unbroken, monkeypatch, tmp_path, failin
 
 
 def test_resume_after_kill_9(leaves, unbroken, tmp_path):
-    command = [
-        sys.executable,
-        "-m",
-        "mmplant",
-        "train",
-        "--no-report",
-        "--data",
-        leaves,
-        "--work-dir",
-        tmp_path,
-    ]
+    command = [sys.executable, "-m", "mmplant", "train", "yolo11-n", "--no-report"]
+    command += ["--data", leaves, "--work-dir", tmp_path]
     command += [f"--{key.replace('_', '-')}={value}" for key, value in SMALL.items()]
     command += ["--cfg-options", *(f"{key}={value}" for key, value in CLOSING.items())]
     threads = {"OMP_NUM_THREADS": str(torch.get_num_threads())}  # sums depend on their number
